@@ -108,6 +108,7 @@ pub enum Cause {
     Plan,
     /// Stages that only one side ran, or that one side ran more often.
     Stages,
+    RowWidth,
     PerRow,
 }
 

@@ -99,6 +99,11 @@ impl Operator {
         self.metric(name).map(|metric| metric.value)
     }
 
+    pub fn files_read(&self) -> Option<u64> {
+        // Before Spark 3.0 the metric had the shorter name.
+        self.value("number of files read").or(self.value("number of files"))
+    }
+
     pub fn rows(&self) -> Option<u64> {
         self.value("number of output rows").or_else(|| self.value("shuffle records written"))
     }

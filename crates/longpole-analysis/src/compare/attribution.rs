@@ -9,12 +9,14 @@ use super::effects::{self, Circumstances, Effects, data_ratio, log_ratio};
 use super::matching::{Paired, merge, pair, pool};
 use super::profile::{Profile, Queries, Stages};
 use super::side::Runs;
-use super::work::Amount::{self, Executions, Files, InputRows, JoinedRows, Rows, Tasks};
+use super::work::Amount::{self, Bytes, Executions, Files, InputRows, JoinedRows, Rows, Tasks};
 use super::work::Work;
 
 const LISTED_STAGES: usize = 20;
 /// Joined rows or files, for each row read, must change by this factor to be blamed for a row's time.
 const LEAST_FACTOR: f64 = 4.0;
+/// And the bytes of a row by this one.
+const LEAST_WIDENING: f64 = 1.5;
 /// Opening fewer files than this in each task costs too little to blame.
 const LEAST_FILES_A_TASK: f64 = 8.0;
 
@@ -164,6 +166,8 @@ fn per_row_cause(before: &Stages, after: &Stages, other_rows: Cause) -> Cause {
         other_rows
     } else if moved_with_time(Files) && either(|work| work[Files] >= LEAST_FILES_A_TASK * work[Tasks]) {
         Cause::Files
+    } else if (log_ratio(before[Bytes], after[Bytes]) - data) * direction >= LEAST_WIDENING.ln() {
+        Cause::RowWidth
     } else {
         Cause::PerRow
     }

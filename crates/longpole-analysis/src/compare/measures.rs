@@ -10,8 +10,7 @@ pub fn of(run: &Run, diagnosis: &Diagnosis, work: &[Work]) -> Vec<(Measure, Opti
     let total = |amount: fn(&Totals) -> u64| Some(run.stages.iter().map(|stage| amount(&stage.totals) as f64).sum());
     let cores = |core_ms: u64| (diagnosis.usage.peak_cores > 0).then_some(core_ms as f64);
     let operators = run.queries.iter().flat_map(|query| &query.plan.operators);
-    let files =
-        operators.filter_map(|it| Some(it.value("number of files read")? as f64)).reduce(|sum, files| sum + files);
+    let files = operators.filter_map(|it| Some(it.files_read()? as f64)).reduce(|sum, files| sum + files);
     vec![
         (Measure::HeldCoreMs, cores(diagnosis.usage.held_core_ms)),
         (Measure::UsedCoreMs, cores(diagnosis.usage.used_core_ms)),

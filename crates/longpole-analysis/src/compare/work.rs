@@ -92,7 +92,7 @@ impl Work {
         self[InputRows] = view.totals.input_rows as f64;
         let joined = view.all(ShuffleJoin).chain(view.all(BroadcastJoin)).filter_map(|(_, join)| join.rows());
         self[JoinedRows] = joined.max().unwrap_or(0) as f64;
-        let files = cx.run.operators_of(view.stage).filter_map(|(_, scan)| scan.value("number of files read"));
+        let files = cx.run.operators_of(view.stage).filter_map(|(_, scan)| scan.files_read());
         self[Files] = files.map(|files| files as f64).sum();
     }
 

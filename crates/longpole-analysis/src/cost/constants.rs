@@ -66,13 +66,15 @@ pub const SORT_FALLBACK: f64 = 0.55;
 /// The part of a cluster's price that pays for memory.
 pub const MEMORY_PRICE: f64 = 0.4;
 
-// Other cluster sizes. Calibrated on public runs of one job at 1 to 128 executors; see docs/benchmarks.md.
+// Other cluster sizes. Calibrated on public runs of five jobs at 1 to 128 executors; see docs/benchmarks.md.
 
 /// Time spent off the CPU grows as the executor count to this power, since storage and the network are shared.
 pub const CONTENTION: f64 = 0.5;
 /// The part of task time taken to be off the CPU where the log has no CPU timer.
-pub const UNMEASURED_WAITING: f64 = 0.4;
+pub const UNMEASURED_WAITING: f64 = 0.5;
+/// A slow task's time for each byte over a fast one's: up to the first, nothing is contended; from the second, all that can be.
+pub const PACE_SPREAD: (f64, f64) = (1.2, 2.0);
 /// A rerun with nothing changed moves this much.
 pub const RERUN_NOISE: f64 = 0.08;
-/// How much each doubling or halving widens the range: for any job, and at most for one that is never on the CPU.
-pub const DOUBLING_ERROR: (f64, f64) = (0.06, 0.42);
+/// How much each doubling or halving widens the range: for any job, and at most for one whose time all depends on the cluster.
+pub const DOUBLING_ERROR: (f64, f64) = (0.08, 0.85);

@@ -21,12 +21,11 @@ pub struct Files<'a> {
 impl<'a> Files<'a> {
     /// Of the stage's largest scan.
     pub fn of(view: &StageView<'a>) -> Option<Self> {
-        let scans =
-            view.all(Scan).filter(|(_, scan)| scan.path().is_some() || scan.value("number of files read").is_some());
+        let scans = view.all(Scan).filter(|(_, scan)| scan.path().is_some() || scan.files_read().is_some());
         if let Some((at, scan)) = scans.max_by_key(|(_, scan)| scan.value("size of files read")) {
             return Some(Self {
                 scan: Some(at),
-                count: scan.value("number of files read").or(scan.value("number of files")),
+                count: scan.files_read(),
                 // Spark 4 counts almost no bytes read for Parquet, so the files' size is the better figure.
                 bytes: scan.value("size of files read").unwrap_or(view.totals.input_bytes),
                 path: scan.path(),

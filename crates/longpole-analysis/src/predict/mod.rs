@@ -16,14 +16,12 @@ use longpole_model::{Estimate, Platform, Run};
 pub use sizing::Limits;
 
 use crate::advice::memory;
-use crate::capacity::Capacity;
 use crate::context::Context;
 use crate::cost::constants::{DOUBLING_ERROR, RERUN_NOISE};
 use crate::cost::{Bound, Edit};
 use crate::options::{Options, Prices};
 use crate::rank::{self, Priced};
-use crate::replay::{Graph, Replay};
-use crate::wall_time::Timeline;
+use crate::with_context;
 use calibrate::Fit;
 
 /// Spark refuses to start with less.
@@ -57,16 +55,24 @@ pub fn predict(runs: &[(Run, String)], request: &Request, options: &Options) -> 
     let (run, source) = usable()
         .max_by_key(|(run, _)| (run.failure().is_none(), input_bytes(run), run.started))
         .ok_or("the log holds no finished task, so there is nothing to replay")?;
-    let (graph, capacity) = (Graph::of(run), Capacity::of(run));
-    let (replay, timeline) = (Replay::new(run, &graph), Timeline::of(run, &graph));
-    let cx = Context::new(run, &capacity, &replay, &timeline, &options.thresholds);
-    let request = conf::normalize(&cx, request)?;
-    let needs_findings = !request.conf.is_empty() || !request.fixes.is_empty() || request.executor_memory.is_some();
-    let findings = if needs_findings { rank::findings(&cx, options) } else { Vec::new() };
-    let mut model =
-        Model { cx: &cx, findings, profiles: scaling::profiles(&cx), fit: Fit::default(), prices: options.prices };
+    let others = usable().map(|(other, _)| other).filter(|&other| !std::ptr::eq(other, run)).collect();
+    with_context(run, options, |cx| predict_from(cx, source, others, request, options))
+}
 
-    let others: Vec<&Run> = usable().map(|(other, _)| other).filter(|&other| !std::ptr::eq(other, run)).collect();
+fn predict_from<'a>(
+    cx: &'a Context<'a>,
+    source: &str,
+    others: Vec<&Run>,
+    request: &Request,
+    options: &Options,
+) -> Result<Prediction, String> {
+    let run = cx.run;
+    let request = conf::normalize(cx, request)?;
+    let needs_findings = !request.conf.is_empty() || !request.fixes.is_empty() || request.executor_memory.is_some();
+    let findings = if needs_findings { rank::findings(cx, options) } else { Vec::new() };
+    let mut model =
+        Model { cx, findings, profiles: scaling::profiles(cx), fit: Fit::default(), prices: options.prices };
+
     let (peers, strangers): (Vec<&Run>, Vec<&Run>) =
         others.into_iter().partition(|other| calibrate::is_peer(run, other));
     model.fit = calibrate::fit(&mut model, &peers);
@@ -100,7 +106,7 @@ pub fn predict(runs: &[(Run, String)], request: &Request, options: &Options) -> 
         sizing: wants_sizing.then(|| sizing::size(&model, &request)).transpose()?,
         calibrated_on: peers.len(),
         input_bytes: input_bytes(run),
-        cluster: cluster_tags(&cx),
+        cluster: cluster_tags(cx),
         warnings,
     })
 }
@@ -243,8 +249,8 @@ impl<'a> Model<'a> {
             [f64::from(self.slots(shape)) / f64::from(self.slots(observed)), request.input_scale.unwrap_or(1.0)]
                 .map(|ratio| ratio.log2().abs());
 
-        let drift = (doublings[0] + doublings[1])
-            * (DOUBLING_ERROR.0 + DOUBLING_ERROR.1 * scaling::uncertain_share(cx).powi(2));
+        let drift =
+            (doublings[0] + doublings[1]) * (DOUBLING_ERROR.0 + DOUBLING_ERROR.1 * scaling::uncertain_share(self));
         let spread = 1.0 + RERUN_NOISE.hypot(drift).max(self.fit.residual);
         let idle = (cx.timeline.time.idle_ms as f64).min(likely);
         (low, high) = (low.min(idle + (likely - idle) / spread), high.max(idle + (likely - idle) * spread));

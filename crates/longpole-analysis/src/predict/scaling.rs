@@ -2,16 +2,19 @@
 
 use longpole_model::prediction::Shape;
 use longpole_model::settings::DYNAMIC_ALLOCATION;
-use longpole_model::stats::{median, share};
+use longpole_model::stats::{median, quantile, share};
 use longpole_model::units::{counted, times};
-use longpole_model::{Estimate, Task, TaskTime, Timestamp};
+use longpole_model::{Estimate, Task, Timestamp};
 
 use super::{Model, Request, Scenario};
 use crate::advice::cluster::{MAX_EXECUTORS, MIN_EXECUTORS};
 use crate::context::{Context, StageView};
-use crate::cost::constants::UNMEASURED_WAITING;
+use crate::cost::constants::{PACE_SPREAD, UNMEASURED_WAITING};
 use crate::cost::{self, Change, Slots};
 use crate::evidence::tail::FirstWave;
+
+/// Fewer tasks than this say nothing about how even their pace is.
+const LEAST_PACES: usize = 10;
 
 /// What a stage's own tasks show.
 #[derive(Clone, Default)]
@@ -21,7 +24,8 @@ pub(super) struct Profile {
     first_wave: std::rc::Rc<FirstWave>,
     /// What a task costs whatever it holds.
     pub fixed_ms: f64,
-    off_cpu: f64,
+    /// The part of task time that goes on storage or a network that other tasks use too.
+    shared: f64,
 }
 
 pub(super) fn profiles(cx: &Context<'_>) -> Vec<Profile> {
@@ -33,28 +37,54 @@ pub(super) fn profiles(cx: &Context<'_>) -> Vec<Profile> {
         // With one wave there is nothing to compare with, and only a cold JVM is known to be slow.
         let assumed = view.tasks.first().map_or(0.0, |task| cost::warm_up_ms(cx, task).min(first_wave.usual_ms * 0.75));
         let warm_up_ms = later.map_or(assumed, |later| {
-            (first_wave.usual_ms - later).clamp(0.0, assumed.max(cost::constants::WARM_UP_MS) * 2.0)
+            (first_wave.usual_ms - later).clamp(0.0, assumed.max(cost::constants::WARM_UP_MS) * 4.0)
         });
-        let off_cpu =
-            (off_cpu(&view.totals.time) - warm_up_ms * f64::from(view.slots.min(view.planned_tasks)) / 2.0).max(0.0);
+        let shared_ms = shared_ms(view, &first_wave) - warm_up_ms * f64::from(view.slots.min(view.planned_tasks)) / 2.0;
         profiles[view.at] = Profile {
             warm_up_ms,
             first_wave: first_wave.into(),
             fixed_ms: cost::fixed_ms(view),
-            off_cpu: if view.runs_python() && view.totals.time.cpu > 0.0 { 0.0 } else { share(off_cpu, view.total_ms) },
+            shared: share(shared_ms.max(0.0), view.total_ms),
         };
     }
     profiles
 }
 
-fn off_cpu(time: &TaskTime) -> f64 {
-    time.waiting + time.fetch_wait + time.shuffle_write + time.unmeasured * UNMEASURED_WAITING
+fn shared_ms(view: &StageView<'_>, first_wave: &FirstWave) -> f64 {
+    let time = &view.totals.time;
+    // A Python worker's computing is logged as waiting.
+    let waiting = if view.runs_python() { 0.0 } else { time.waiting };
+    let queueing = if view.totals.output_bytes > 0 { 1.0 } else { queueing(view, first_wave) };
+    time.shuffle_write + (waiting + time.unmeasured * UNMEASURED_WAITING) * queueing
 }
 
-/// The part of task time that is not known to be computing, and so may change with the cluster.
-pub(super) fn uncertain_share(cx: &Context<'_>) -> f64 {
-    let computing: f64 = cx.stages.iter().map(|view| view.totals.time.cpu + view.totals.time.gc).sum();
-    1.0 - share(computing, cx.stages.iter().map(|view| view.total_ms).sum())
+/// From 0, where tasks keep one pace and so cannot be queueing for anything, to 1.
+fn queueing(view: &StageView<'_>, first_wave: &FirstWave) -> f64 {
+    let steady = view.tasks.iter().filter(|task| !first_wave.holds(task) && task.bytes_read() > 0);
+    let pace = |task: &Task| f64::from(task.run_ms.saturating_sub(task.fetch_wait_ms)) / task.bytes_read() as f64;
+    let paces: Vec<f64> = steady.map(pace).collect();
+    if paces.len() < LEAST_PACES {
+        return 1.0;
+    }
+    let [fast, slow] = [0.1, 0.9].map(|rank| quantile(paces.iter().copied(), rank).unwrap_or(0.0));
+    let (even, uneven) = PACE_SPREAD;
+    ((slow / fast.max(f64::MIN_POSITIVE) - even) / (uneven - even)).clamp(0.0, 1.0)
+}
+
+/// The part of task time that changes with the cluster: shared resources, and warming up.
+pub(super) fn uncertain_share(model: &Model<'_>) -> f64 {
+    let uncertain_ms = |view: &StageView<'_>| {
+        let profile = &model.profiles[view.at];
+        let time = &view.totals.time;
+        // Replicated writes vary most of all, so none of a writing stage's untimed work is taken as known.
+        let writing_ms = if view.totals.output_bytes > 0 { time.unmeasured * (1.0 - UNMEASURED_WAITING) } else { 0.0 };
+        profile.shared * view.total_ms
+            + time.fetch_wait
+            + writing_ms
+            + profile.warm_up_ms * f64::from(view.slots.min(view.planned_tasks))
+    };
+    let stages = || model.cx.stages.iter();
+    share(stages().map(uncertain_ms).sum(), stages().map(|view| view.total_ms).sum()).min(1.0)
 }
 
 pub(super) fn first_arrival(cx: &Context<'_>) -> Timestamp {
@@ -121,6 +151,11 @@ pub(super) fn apply<'a>(
         );
     }
     let growth = request.input_scale.unwrap_or(1.0);
+    let caches = || cx.stages.iter().any(|view| view.stage.rdds.iter().any(|rdd| rdd.storage.is_some()));
+    if f64::from(shape.executors) / f64::from(observed.executors) != growth && caches() {
+        let warning = "The job caches data. If the cache then starts or stops fitting in memory, the time will be outside the range.";
+        scenario.warnings.push(warning.to_owned());
+    }
     if request.input_scale.is_some() {
         scenario.note(
             format!("{} the input", times(growth)),
@@ -133,14 +168,26 @@ pub(super) fn apply<'a>(
                 .push("A larger input can change the plan or start to spill, which is not modelled.".to_owned());
         }
     }
+    // Shuffle blocks are waited for only when another executor holds them.
+    let remote_share = |shape: Shape| 1.0 - 1.0 / f64::from(shape.executors);
+    let remote = if observed.executors > 1 { remote_share(shape) / remote_share(observed) } else { 1.0 };
     for view in cx.busy_stages().filter(|_| ratio != 1.0 || growth != 1.0) {
         let changes = scenario.edit.stages.entry(view.at).or_default();
-        rescale(model, view, ratio, growth, changes);
+        rescale(model, view, Ratios { slots: ratio, remote, growth }, changes);
     }
 }
 
-fn rescale<'a>(model: &Model<'a>, view: &StageView<'_>, ratio: f64, growth: f64, changes: &mut Vec<Change<'a>>) {
-    let Profile { warm_up_ms, first_wave, fixed_ms, off_cpu } = model.profiles[view.at].clone();
+/// The request over the recorded run.
+#[derive(Clone, Copy)]
+struct Ratios {
+    slots: f64,
+    /// Of the part of a shuffle that crosses the network.
+    remote: f64,
+    growth: f64,
+}
+
+fn rescale<'a>(model: &Model<'a>, view: &StageView<'_>, ratios: Ratios, changes: &mut Vec<Change<'a>>) {
+    let Profile { warm_up_ms, first_wave, fixed_ms, shared } = model.profiles[view.at].clone();
     let tasks = changes
         .iter()
         .rev()
@@ -148,11 +195,12 @@ fn rescale<'a>(model: &Model<'a>, view: &StageView<'_>, ratio: f64, growth: f64,
     let at_once = |slots: f64, tasks: u32| slots.min(tasks.into()).max(1.0);
     let (before, after) = (
         at_once(view.slots.into(), view.planned_tasks),
-        at_once((f64::from(view.slots) * ratio).ceil(), tasks.unwrap_or(view.planned_tasks)),
+        at_once((f64::from(view.slots) * ratios.slots).ceil(), tasks.unwrap_or(view.planned_tasks)),
     );
     // Shared storage and network slow down as more tasks use them at once.
-    let contention = 1.0 + off_cpu * ((after / before).powf(model.fit.contention) - 1.0);
-    let factor = contention * growth.powf(model.fit.growth_exponent);
+    let contention = 1.0 + shared * ((after / before).powf(model.fit.contention) - 1.0);
+    let fetching = share(view.totals.time.fetch_wait, view.total_ms) * (ratios.remote - 1.0);
+    let factor = (contention + fetching) * ratios.growth.powf(model.fit.growth_exponent);
     // Warm-up is paid once for each slot in use, so it is taken out here and put back on the new first wave.
     let change = move |task: &Task| {
         let duration = f64::from(task.duration_ms);

@@ -20,6 +20,8 @@ pub const RULE: Rule = Rule {
 };
 
 const LEAST_WAITING: f64 = 0.65;
+/// A wait this long for each row is a call to another system.
+const ROUND_TRIP_MS: f64 = 0.05;
 
 fn check<'a>(cx: &'a Context<'a>, view: &'a StageView<'a>) -> Option<Candidate<'a>> {
     if share(view.totals.time.waiting, view.totals.time.total()) < LEAST_WAITING || is_listing(view) {
@@ -40,13 +42,23 @@ fn check<'a>(cx: &'a Context<'a>, view: &'a StageView<'a>) -> Option<Candidate<'
     }
     // With no row count, Python that computes cannot be told from Python that waits.
     let is_proven = python.as_ref().is_none_or(|python| python.rows > 0);
+    // Batching removes nearly every round trip. What storage or Python waits for, the log does not show.
+    let saved = if python.is_none() && !waits_for_storage(view, row_ms) { MEASURED } else { UNCERTAIN };
     let describe = move || describe(cx, view, python.as_ref(), row_ms);
-    Some(Candidate::at(view, cost::trim(UNCERTAIN, waiting), describe).minor_unless(is_proven))
+    Some(Candidate::at(view, cost::trim(saved, waiting), describe).minor_unless(is_proven))
+}
+
+fn waits_for_storage(view: &StageView<'_>, row_ms: f64) -> bool {
+    let totals = &view.totals;
+    let moved_mib = cost::mib(totals.input_bytes.saturating_add(totals.output_bytes));
+    row_ms < ROUND_TRIP_MS
+        && share(moved_mib, totals.time.waiting / 1000.0) >= 1.0
+        && (Files::of(view).is_some() || totals.output_bytes > 0)
 }
 
 fn describe(cx: &Context<'_>, view: &StageView<'_>, python: Option<&PythonTime<'_>>, row_ms: f64) -> Finding {
     let time = &view.totals.time;
-    let each = if row_ms >= 0.05 { format!(", {row_ms:.1} ms for each row") } else { String::new() };
+    let each = if row_ms >= ROUND_TRIP_MS { format!(", {row_ms:.1} ms for each row") } else { String::new() };
     let place = python.map(|python| format!(" for {}", python.function().unwrap_or("Python"))).unwrap_or_default();
     let summary = format!(
         "Tasks waited{place} for {} of their time ({}{each}).",
@@ -59,12 +71,7 @@ fn describe(cx: &Context<'_>, view: &StageView<'_>, python: Option<&PythonTime<'
         None => "The log does not say for what, and a host with too few real cores looks the same; a thread dump of a running task would tell.",
     }.to_owned());
     let more_load = "the other system gets more requests at once.";
-    let moved_mib_per_second =
-        share(cost::mib(view.totals.input_bytes.saturating_add(view.totals.output_bytes)), time.waiting / 1000.0);
-    let from_storage = python.is_none()
-        && row_ms < 0.05
-        && moved_mib_per_second >= 1.0
-        && (Files::of(view).is_some() || view.totals.output_bytes > 0);
+    let from_storage = python.is_none() && waits_for_storage(view, row_ms);
     if view.has_rdd("JDBCRDD") {
         finding
             .fixes

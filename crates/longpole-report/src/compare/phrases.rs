@@ -126,6 +126,7 @@ fn name(cause: Cause, change_ms: i64) -> &'static str {
         Cause::Retries => ("more failed or repeated tasks", "fewer failed or repeated tasks"),
         Cause::Plan => ("a changed plan", "a changed plan"),
         Cause::Stages => ("new or repeated stages", "removed stages"),
+        Cause::RowWidth => ("wider rows", "narrower rows"),
         Cause::PerRow => ("slower per row", "faster per row"),
     };
     if change_ms > 0 { slower } else { faster }

@@ -119,6 +119,19 @@ fn a_lost_broadcast_shows_in_the_plan_the_settings_and_the_findings() {
 }
 
 #[test]
+fn more_bytes_in_as_many_rows_are_wider_rows() {
+    let base = run("tpch-q3-healthy");
+    let mut wider = stretched(&base, 3, 1);
+    for stage in &mut wider.stages {
+        for task in &mut stage.tasks {
+            (task.input_bytes, task.shuffle_read_bytes) = (task.input_bytes * 3, task.shuffle_read_bytes * 3);
+        }
+        stage.totals = Totals::of(&stage.tasks);
+    }
+    assert_eq!(pair(&base, &wider).causes[0].cause, Cause::RowWidth);
+}
+
+#[test]
 fn data_growth_is_told_from_a_slowdown() {
     let base = run("tpch-q3-healthy");
     let (grown, slowed) = (pair(&base, &stretched(&base, 6, 6)), pair(&base, &stretched(&base, 6, 1)));

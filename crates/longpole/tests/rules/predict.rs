@@ -1,6 +1,6 @@
 use longpole_analysis::{Goal, Limits, Options, Prices, Request};
-use longpole_model::Run;
 use longpole_model::prediction::Prediction;
+use longpole_model::{Run, Task, Totals};
 
 use crate::support::*;
 
@@ -54,6 +54,44 @@ fn a_step_backwards_is_predicted_too() {
     assert!(ratio("too-few-partitions-static-fixed", conf(&[("spark.sql.shuffle.partitions", "1")])) > 1.15);
     assert!(ratio("missed-broadcast-fixed", conf(&[("spark.sql.autoBroadcastJoinThreshold", "-1")])) > 1.15);
     assert!(ratio("straggler-slow-executor-fixed", Request { executors: Some(1), ..Request::default() }) > 1.2);
+}
+
+#[test]
+fn only_an_uneven_pace_is_taken_for_contention() {
+    // One long scan on a log with no CPU timer, whose tasks take these times in turn.
+    let scan = |times: [u32; 2]| {
+        let mut run = run("too-few-executors-slow");
+        let mut stage = run.stages.iter().max_by_key(|stage| stage.totals.input_rows).unwrap().clone();
+        let (like, mut at) = (stage.tasks[0], stage.tasks[0].launched);
+        let task = |id: u32| {
+            let ms = times[id as usize % 2];
+            at += i64::from(ms);
+            let launched = at - i64::from(ms);
+            Task {
+                id,
+                partition: id,
+                launched,
+                duration_ms: ms,
+                run_ms: ms,
+                cpu_ms: None,
+                input_bytes: 1 << 27,
+                ..like
+            }
+        };
+        stage.tasks = (0..200).map(task).collect();
+        (stage.ended, stage.planned_tasks, stage.totals) = (at, 200, Totals::of(&stage.tasks));
+        stage.parents.clear();
+        stage.query = None;
+        stage.operators.clear();
+        run.executors.iter_mut().for_each(|executor| executor.removed = None);
+        let run = Run { stages: vec![stage], queries: Vec::new(), as_of: at, ..run };
+        let prediction = try_predict(run, Request { executors: Some(4), ..Request::default() }).unwrap();
+        let time = prediction.predicted.time_ms;
+        (time.likely / prediction.observed.time_ms.likely, time.high / time.likely)
+    };
+    let ((even, even_range), (uneven, uneven_range)) = (scan([20_000, 20_500]), scan([10_000, 30_500]));
+    assert!((0.24..0.27).contains(&even) && even_range < 1.25, "{even}, up to {even_range}");
+    assert!(uneven > 0.33 && uneven_range > 1.5, "{uneven}, up to {uneven_range}");
 }
 
 #[test]
