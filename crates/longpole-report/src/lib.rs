@@ -5,9 +5,12 @@ pub mod compare;
 pub mod diagnose;
 pub mod explain;
 mod finding;
+pub mod html;
 pub mod inspect;
+pub mod keys;
 mod page;
 pub mod predict;
+pub mod rewrite;
 mod table;
 
 use serde::Serialize;

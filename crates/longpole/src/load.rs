@@ -20,7 +20,7 @@ pub struct Loader<F> {
 }
 
 impl<T: Send, F: Fn(Run, &str) -> T + Sync> Loader<F> {
-    pub fn new(progress: &Progress, digest: F) -> Self {
+    pub fn new(_: &crate::access::Access, progress: &Progress, digest: F) -> Self {
         let cores = Cores::new(std::thread::available_parallelism().map_or(1, usize::from));
         Self { cores, progress: progress.clone(), digest }
     }

@@ -1,14 +1,16 @@
 //! The `longpole` command.
 
+mod access;
 mod commands;
 mod load;
 mod side_files;
 mod terminal;
+mod user_spark;
 
 use std::process::ExitCode;
 
 use clap::Parser;
-use commands::{Outcome, check, compare, diagnose, explain, inspect, predict};
+use commands::{Outcome, check, compare, diagnose, explain, inspect, keys, predict, rewrite};
 
 /// Names the real cause of a slow, costly or failing Spark job, and what to change.
 #[derive(Parser)]
@@ -26,6 +28,10 @@ enum Command {
     Predict(predict::Arguments),
     /// What changed between two runs, and is it more than noise?
     Compare(compare::Arguments),
+    /// Which keys are hot?
+    Keys(keys::Arguments),
+    /// The same query without the skew
+    Rewrite(rewrite::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -36,6 +42,8 @@ fn main() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments),
         Command::Predict(arguments) => predict::run(&arguments),
         Command::Compare(arguments) => compare::run(&arguments),
+        Command::Keys(arguments) => keys::run(&arguments),
+        Command::Rewrite(arguments) => rewrite::run(&arguments),
     };
     ExitCode::from(outcome.inspect_err(terminal::complain).unwrap_or(Outcome::BadInput) as u8)
 }

@@ -5,6 +5,7 @@ use longpole_analysis::compare::{Profile, compare};
 use longpole_report::{Unreadable, compare as report};
 
 use super::Outcome;
+use crate::access::Access;
 use crate::load::Loader;
 use crate::{side_files, terminal};
 
@@ -47,6 +48,8 @@ pub struct Arguments {
     /// Show every cause, measure, setting and plan change, and the stages that changed most
     #[arg(long, short)]
     verbose: bool,
+    #[command(flatten)]
+    access: Access,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -70,7 +73,7 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let options = side_files::options(arguments.config.as_deref())?;
     let sides = [(&arguments.earlier, &arguments.before), (&arguments.later, &arguments.after)];
     let loaded = terminal::with_progress(|progress| {
-        let loader = Loader::new(progress, |run, source: &str| Profile::of(&run, source, &options));
+        let loader = Loader::new(&arguments.access, progress, |run, source: &str| Profile::of(&run, source, &options));
         sides.map(|(one, several)| loader.load(if one.is_some() { one.as_slice() } else { several }))
     });
     let mut errors = Vec::new();

@@ -7,6 +7,7 @@ use longpole_model::{Diagnosis, Run};
 use longpole_report::{Unreadable, diagnose as report};
 
 use super::{Gate, Outcome};
+use crate::access::Access;
 use crate::load::{Loader, unreadable};
 use crate::{side_files, terminal};
 
@@ -43,6 +44,8 @@ pub struct Arguments {
     /// Show every finding whole, and every application's report
     #[arg(long, short)]
     verbose: bool,
+    #[command(flatten)]
+    access: Access,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -75,7 +78,8 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
         let run = Run { gc_logs: gc_logs.clone(), driver_log: driver_log.clone(), ..run };
         longpole_analysis::diagnose(&run, source, &options)
     };
-    let loaded = terminal::with_progress(|progress| Loader::new(progress, diagnose).load(&arguments.sources));
+    let loaded =
+        terminal::with_progress(|progress| Loader::new(&arguments.access, progress, diagnose).load(&arguments.sources));
     let (mut diagnoses, mut errors): (Vec<Diagnosis>, _) = (Vec::new(), Vec::new());
     for of_one_source in loaded {
         let first = diagnoses.len();

@@ -7,6 +7,7 @@ use longpole_report::Unreadable;
 use longpole_report::inspect::{Drawn, Inspection, join};
 
 use super::{Outcome, TextOrJson};
+use crate::access::Access;
 use crate::load::{Loader, unreadable};
 use crate::terminal;
 
@@ -30,11 +31,14 @@ pub struct Arguments {
     /// List every row, and cut no text
     #[arg(long, short)]
     verbose: bool,
+    #[command(flatten)]
+    access: Access,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let loaded = terminal::with_progress(|progress| {
-        Loader::new(progress, |run, source: &str| draw(&run, source, arguments)).load(&arguments.sources)
+        Loader::new(&arguments.access, progress, |run, source: &str| draw(&run, source, arguments))
+            .load(&arguments.sources)
     });
     let (mut parts, mut errors) = (Vec::new(), Vec::new());
     for result in loaded.into_iter().flatten() {

@@ -5,7 +5,9 @@ pub mod compare;
 pub mod diagnose;
 pub mod explain;
 pub mod inspect;
+pub mod keys;
 pub mod predict;
+pub mod rewrite;
 
 use clap::ValueEnum;
 use longpole_model::Severity;

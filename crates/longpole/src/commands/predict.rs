@@ -7,6 +7,7 @@ use longpole_model::units::{MIB, parse_any_size, parse_time};
 use longpole_report::{Unreadable, predict as report};
 
 use super::{Outcome, TextOrJson};
+use crate::access::Access;
 use crate::load::{Loader, unreadable};
 use crate::{side_files, terminal};
 
@@ -55,6 +56,8 @@ pub struct Arguments {
     config: Option<PathBuf>,
     #[arg(long, value_enum, default_value = "text")]
     format: TextOrJson,
+    #[command(flatten)]
+    access: Access,
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {
@@ -87,7 +90,7 @@ fn machine(text: &str) -> Result<(u32, u64), &'static str> {
 pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let options = side_files::options(arguments.config.as_deref())?;
     let loaded = terminal::with_progress(|progress| {
-        Loader::new(progress, |run, source: &str| (run, source.to_owned())).load(&arguments.sources)
+        Loader::new(&arguments.access, progress, |run, source: &str| (run, source.to_owned())).load(&arguments.sources)
     });
     let (mut runs, mut errors) = (Vec::new(), Vec::new());
     for result in loaded.into_iter().flatten() {

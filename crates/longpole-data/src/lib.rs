@@ -1,0 +1,1 @@
+//! What a table's files hold: their keys and their layout. Knows nothing of logs.

@@ -1,0 +1,1 @@
+//! What the HTML report draws of a run, aggregated so that its size does not follow the task count.

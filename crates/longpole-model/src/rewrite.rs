@@ -1,0 +1,1 @@
+//! What `rewrite` changed in a query, what it left alone, and why.
