@@ -1,1 +1,3 @@
 //! What a table's files hold: their keys and their layout. Knows nothing of logs.
+
+pub mod table;
