@@ -8,6 +8,7 @@ mod context;
 mod cost;
 mod evidence;
 mod intervals;
+pub mod layout;
 mod options;
 mod predict;
 mod rank;

@@ -97,8 +97,11 @@ pub enum Cause {
     ExecutorWait,
     /// How many tasks there were to fill the slots.
     Parallelism,
+    /// What it costs to have a task, where the same data is in many more or fewer.
+    TaskCount,
     Skew,
     Stragglers,
+    CacheMisses,
     Gc,
     Spill,
     FetchWait,
@@ -144,6 +147,10 @@ pub struct StageChange {
 pub enum Measure {
     HeldCoreMs,
     UsedCoreMs,
+    /// GiB of containers, times milliseconds.
+    HeldGbMs,
+    /// Of the prices' currency.
+    MoneyMillionths,
     InputRows,
     InputBytes,
     InputFiles,

@@ -5,6 +5,7 @@ pub mod describe;
 pub mod diagnosis;
 pub mod finding;
 pub mod keys;
+pub mod layout;
 pub mod plan;
 pub mod portrait;
 pub mod prediction;

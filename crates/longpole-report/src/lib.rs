@@ -8,6 +8,7 @@ mod finding;
 pub mod html;
 pub mod inspect;
 pub mod keys;
+pub mod layout;
 mod page;
 pub mod predict;
 pub mod rewrite;
@@ -35,6 +36,17 @@ fn document<T: Serialize>(applications: &[T], errors: &[Unreadable]) -> String {
         errors: &'a [Unreadable],
     }
     pretty(&Document { schema: SCHEMA, applications, errors })
+}
+
+/// The fields of `body` as a document.
+fn versioned(body: &impl Serialize) -> String {
+    #[derive(Serialize)]
+    struct Document<'a, T> {
+        schema: u32,
+        #[serde(flatten)]
+        body: &'a T,
+    }
+    pretty(&Document { schema: SCHEMA, body })
 }
 
 fn pretty(value: &impl Serialize) -> String {

@@ -1,7 +1,7 @@
 //! A prediction, in the terminal and in JSON.
 
 use longpole_model::Manager;
-use longpole_model::prediction::{Cost, Point, Prediction, Sizing};
+use longpole_model::prediction::{Cost, Point, Prediction, Shape, Sizing};
 use longpole_model::stats::share;
 use longpole_model::units::{GIB, bytes, core_hours, counted, duration, money, percent, size_setting, times};
 use serde_json::{Value, json};
@@ -33,7 +33,7 @@ pub fn text(prediction: &Prediction, look: Look) -> String {
         page.paragraph(
             "",
             &format!(
-                "The run read {}: {} core-hours for each TiB{priced}.",
+                "The run's scans covered {}: {} core-hours for each TiB{priced}.",
                 bytes(prediction.input_bytes),
                 hours(cost.core_hours / terabytes)
             ),
@@ -97,7 +97,8 @@ fn curve(page: &mut Page, prediction: &Prediction, sizing: &Sizing) {
     let dearest = sizing.curve.iter().map(|point| point.cost.core_hours).fold(0.0, f64::max);
     let bar = |value: f64, most: f64, block: &str| block.repeat((share(value, most) * BAR_WIDTH).ceil() as usize);
     let rows = sizing.curve.iter().enumerate().map(|(at, point)| {
-        let is_recorded = size(prediction, point) == size(prediction, &prediction.observed);
+        let is_recorded = point.shape == prediction.observed.shape
+            && point.time_ms.likely.round() == prediction.observed.time_ms.likely;
         let marks = [is_recorded.then_some("recorded"), (at == sizing.knee).then_some("knee")];
         let [core_hours, _, money] = costs(&point.cost);
         vec![
@@ -142,30 +143,29 @@ fn choices(page: &mut Page, prediction: &Prediction, sizing: &Sizing) {
         (Some(deadline), None) => say(
             "Deadline:",
             format!(
-                "no size here is sure to finish within {deadline}. `longpole diagnose` shows what else would help."
+                "no size within reach is sure to finish within {deadline}. `longpole diagnose` shows what else would help."
             ),
         ),
         (None, _) => {}
     }
     if let Some(packing) = &sizing.packing {
         let shape = packing.point.shape;
-        let nodes = packing
-            .executors_per_node
-            .zip(packing.nodes)
-            .map(|(each, nodes)| format!(", {each} to a node on {}", counted(nodes.into(), "node")));
         let queue = if packing.limited_by_queue { " That leaves a quarter of the queue to others." } else { "" };
+        let is_late = sizing.deadline_ms.is_some_and(|deadline| packing.point.time_ms.high > deadline as f64);
+        let outcome =
+            format!("{}.{queue}{}", describe(&packing.point), if is_late { " It may miss the deadline." } else { "" });
+        if prediction.cluster.is_some() {
+            let cores = counted(shape.executor_cores.into(), "core");
+            return say("Shape:", format!("{} of {cores}, {outcome}", size(prediction, &packing.point)));
+        }
+        let nodes = packing.executors_per_node.zip(packing.nodes);
+        let nodes = nodes.map(|(each, nodes)| format!(", {each} to a node on {}", counted(nodes.into(), "node")));
         let container = bytes(shape.container_bytes.unwrap_or(0));
-        say(
-            "Shape:",
-            format!("containers of {container}{}, {}.{queue}", nodes.unwrap_or_default(), describe(&packing.point)),
-        );
-        let heap = size_setting(shape.heap_bytes.unwrap_or(0));
+        say("Shape:", format!("containers of {container}{}, {outcome}", nodes.unwrap_or_default()));
+        let (Shape { executors, executor_cores, .. }, heap) = (shape, size_setting(shape.heap_bytes.unwrap_or(0)));
         page.code(
             7,
-            &format!(
-                "--num-executors {} --executor-cores {} --executor-memory {heap}",
-                shape.executors, shape.executor_cores
-            ),
+            &format!("--num-executors {executors} --executor-cores {executor_cores} --executor-memory {heap}"),
         );
     }
 }

@@ -91,9 +91,12 @@ fn list(path: &Path) -> Result<Vec<Blob>, String> {
     })
 }
 
+/// A name can be a URL with a password or a signature in it.
+pub fn shown(name: &str) -> String {
+    if name.contains("://") { longpole_model::redact::Redactor::default().text(name) } else { printable(name) }
+        .into_owned()
+}
+
 pub fn unreadable(name: &str, error: &dyn std::fmt::Display) -> Unreadable {
-    // A name can be a URL with a password or a signature in it.
-    let source =
-        if name.contains("://") { longpole_model::redact::Redactor::default().text(name) } else { printable(name) };
-    Unreadable { source: source.into_owned(), error: printable(&error.to_string()).into_owned() }
+    Unreadable { source: shown(name), error: printable(&error.to_string()).into_owned() }
 }

@@ -10,7 +10,7 @@ mod user_spark;
 use std::process::ExitCode;
 
 use clap::Parser;
-use commands::{Outcome, check, compare, diagnose, explain, inspect, keys, predict, rewrite};
+use commands::{Outcome, check, compact, compare, diagnose, explain, files, inspect, keys, predict, rewrite};
 
 /// Names the real cause of a slow, costly or failing Spark job, and what to change.
 #[derive(Parser)]
@@ -32,6 +32,10 @@ enum Command {
     Keys(keys::Arguments),
     /// The same query without the skew
     Rewrite(rewrite::Arguments),
+    /// Is the storage layout hurting?
+    Files(files::Arguments),
+    /// Rewrite a table into larger files, in a new folder, and check the copy
+    Compact(compact::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -44,6 +48,8 @@ fn main() -> ExitCode {
         Command::Compare(arguments) => compare::run(&arguments),
         Command::Keys(arguments) => keys::run(&arguments),
         Command::Rewrite(arguments) => rewrite::run(&arguments),
+        Command::Files(arguments) => files::run(&arguments),
+        Command::Compact(arguments) => compact::run(&arguments),
     };
     ExitCode::from(outcome.inspect_err(terminal::complain).unwrap_or(Outcome::BadInput) as u8)
 }

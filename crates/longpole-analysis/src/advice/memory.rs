@@ -33,7 +33,11 @@ pub fn driver_heap(cx: &Context<'_>) -> Option<u64> {
 /// What execution and the cache share in one executor.
 pub fn pool(cx: &Context<'_>) -> Option<u64> {
     let logged = cx.run.executors.iter().find_map(|executor| executor.pool_bytes);
-    logged.or_else(|| Some((heap(cx)?.saturating_sub(RESERVED) as f64 * pool_share(cx)) as u64))
+    logged.or_else(|| Some(pool_of_heap(cx, heap(cx)?)))
+}
+
+pub fn pool_of_heap(cx: &Context<'_>, heap: u64) -> u64 {
+    (heap.saturating_sub(RESERVED) as f64 * pool_share(cx)) as u64
 }
 
 fn pool_share(cx: &Context<'_>) -> f64 {

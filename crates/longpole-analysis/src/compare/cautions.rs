@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use longpole_model::comparison::Difference;
 use longpole_model::units::{counted, shorten};
 
-use super::outline::undated;
+use super::outline::job_name;
 use super::settings::unsteady_keys;
 use super::side::Runs;
 
@@ -56,7 +56,7 @@ fn about_side(runs: &Runs, which: &str) -> impl Iterator<Item = String> {
 }
 
 fn names(runs: &Runs) -> BTreeSet<String> {
-    runs.side.runs.iter().filter_map(|run| run.overview.name.as_deref()).map(undated).collect()
+    runs.side.runs.iter().filter_map(|run| run.overview.name.as_deref()).filter_map(job_name).collect()
 }
 
 fn tables(runs: &Runs) -> BTreeSet<&String> {

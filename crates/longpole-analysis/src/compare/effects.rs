@@ -9,6 +9,9 @@ use longpole_model::comparison::Cause;
 use super::work::Amount::{self, *};
 use super::work::Work;
 
+/// The same data must be in this many times more or fewer tasks for their count to be blamed.
+const LEAST_RECUT: f64 = 4.0;
+
 pub type Effects = Vec<(Cause, f64)>;
 
 /// What is known about a stage's change from outside it.
@@ -49,7 +52,11 @@ pub fn split(before: &Work, after: &Work, known: Circumstances) -> Effects {
     // More data explains no more than the task time that was in fact added: a small stage is mostly fixed cost.
     let task_time = log_ratio(before.task_ms(), after.task_ms());
     let repeats = at_most(known.repeats, task_time);
-    let rows = at_most(known.data, task_time - repeats);
+    let is_recut = (log_ratio(before[Tasks], after[Tasks]) - known.repeats - known.input.unwrap_or(known.data)).abs()
+        >= LEAST_RECUT.ln();
+    let per_row_ms = |work: &Work| work.task_ms() - if is_recut { work[TaskStartMs] + work[OverheadMs] } else { 0.0 };
+    let rows =
+        at_most(at_most(known.data, task_time - repeats), log_ratio(per_row_ms(before), per_row_ms(after)) - repeats);
     let growth = known.input.map_or(rows, |input| at_most(rows, input));
 
     let busy_slots = |work: &Work| work.task_ms() / work[PackedMs];
@@ -65,7 +72,7 @@ pub fn split(before: &Work, after: &Work, known: Circumstances) -> Effects {
         (Cause::Slots, slots),
         (Cause::Parallelism, parallelism - absorbed),
     ];
-    effects.extend(task_time_effects(before, after, (repeats + rows).exp(), known.rest));
+    effects.extend(task_time_effects(before, after, (repeats + rows).exp(), is_recut, known.rest));
     effects.extend(empty_slot_effects(before, after));
     let ms = log_mean(before.wall_ms(), after.wall_ms());
     effects.into_iter().map(|(cause, term)| (cause, term * ms)).collect()
@@ -79,10 +86,11 @@ fn slots_effect(before: &Work, after: &Work) -> f64 {
 }
 
 /// The change in task time once the later side's is divided by `volume`.
-fn task_time_effects(before: &Work, after: &Work, volume: f64, rest: Cause) -> [(Cause, f64); 8] {
+fn task_time_effects(before: &Work, after: &Work, volume: f64, is_recut: bool, rest: Cause) -> [(Cause, f64); 10] {
     let mean_ms = log_mean(before.task_ms(), after.task_ms() / volume);
     let term = |amount: Amount| (after[amount] / volume - before[amount]) / mean_ms;
-    let own_work = term(ComputeMs) + term(WaitingMs);
+    let starts = if is_recut { at_most(term(TaskStartMs), term(ComputeMs) + term(WaitingMs)) } else { 0.0 };
+    let own_work = term(ComputeMs) + term(WaitingMs) - starts;
     let spill = at_most(term(SpillMs), own_work);
     let has_cpu_timer = before[UntimedMs] == 0.0 && after[UntimedMs] == 0.0;
     // A new plan, or other files, change what tasks wait for as well as what they compute.
@@ -94,7 +102,9 @@ fn task_time_effects(before: &Work, after: &Work, volume: f64, rest: Cause) -> [
     [
         (Cause::Gc, term(GcMs)),
         (Cause::FetchWait, term(FetchWaitMs)),
-        (Cause::Scheduling, term(OverheadMs)),
+        (if is_recut { Cause::TaskCount } else { Cause::Scheduling }, term(OverheadMs)),
+        (Cause::TaskCount, starts),
+        (Cause::CacheMisses, term(CacheMissMs)),
         (Cause::Stragglers, term(SlowTaskMs)),
         (Cause::Retries, term(LostMs)),
         (Cause::Spill, spill),

@@ -1,12 +1,13 @@
 //! Totals of a run and the size of its cluster, side by side.
 
 use longpole_model::comparison::{Difference, Measure, Measured};
+use longpole_model::prediction::Cost;
 use longpole_model::{Diagnosis, Run, Totals};
 
 use super::side::Runs;
 use super::work::{Amount, Work};
 
-pub fn of(run: &Run, diagnosis: &Diagnosis, work: &[Work]) -> Vec<(Measure, Option<f64>)> {
+pub fn of(run: &Run, diagnosis: &Diagnosis, cost: Cost, work: &[Work]) -> Vec<(Measure, Option<f64>)> {
     let total = |amount: fn(&Totals) -> u64| Some(run.stages.iter().map(|stage| amount(&stage.totals) as f64).sum());
     let cores = |core_ms: u64| (diagnosis.usage.peak_cores > 0).then_some(core_ms as f64);
     let operators = run.queries.iter().flat_map(|query| &query.plan.operators);
@@ -14,6 +15,8 @@ pub fn of(run: &Run, diagnosis: &Diagnosis, work: &[Work]) -> Vec<(Measure, Opti
     vec![
         (Measure::HeldCoreMs, cores(diagnosis.usage.held_core_ms)),
         (Measure::UsedCoreMs, cores(diagnosis.usage.used_core_ms)),
+        (Measure::HeldGbMs, cost.gb_hours.map(|hours| hours * 3.6e6)),
+        (Measure::MoneyMillionths, cost.money.map(|money| money * 1e6)),
         (Measure::InputRows, total(|totals| totals.input_rows)),
         (Measure::InputBytes, total(|totals| totals.input_bytes)),
         (Measure::InputFiles, files),

@@ -15,6 +15,7 @@ mod work;
 
 use longpole_model::comparison::{Cause, Comparison};
 
+pub(crate) use outline::job_name;
 pub use profile::Profile;
 
 use attribution::Attribution;

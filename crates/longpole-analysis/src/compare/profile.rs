@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use longpole_model::OperatorKind::Scan;
+use longpole_model::OperatorKind::{CacheScan, Scan};
 use longpole_model::comparison::{ComparedRun, Measure, Noted};
 use longpole_model::diagnosis::Overview;
+use longpole_model::prediction::Cost;
 use longpole_model::run::SharedSettings;
 use longpole_model::{Diagnosis, Query, Run, Settings, Severity, Stage, Version};
 
@@ -15,6 +16,7 @@ use super::work::Work;
 use crate::Options;
 use crate::context::Context;
 use crate::evidence::scans::Files;
+use crate::predict::cost;
 
 pub struct Profile {
     pub(super) run: ComparedRun,
@@ -61,10 +63,12 @@ pub(super) struct Longest {
 
 impl Profile {
     pub fn of(run: &Run, source: &str, options: &Options) -> Self {
-        crate::with_context(run, options, |cx| Self::new(cx, crate::diagnosis(cx, source, options)))
+        crate::with_context(run, options, |cx| {
+            Self::new(cx, crate::diagnosis(cx, source, options), cost::recorded(cx, &options.prices))
+        })
     }
 
-    fn new(cx: &Context<'_>, diagnosis: Diagnosis) -> Self {
+    fn new(cx: &Context<'_>, diagnosis: Diagnosis, cost: Cost) -> Self {
         let run = cx.run;
         let work = Work::of_stages(cx);
 
@@ -84,7 +88,7 @@ impl Profile {
             startup_ms,
             idle_ms,
             driver_ms: run.duration_ms() as f64 - startup_ms - idle_ms - stages_ms,
-            measures: measures::of(run, &diagnosis, &work),
+            measures: measures::of(run, &diagnosis, cost, &work),
             findings: serious
                 .map(|found| Noted { rule: found.rule, severity: found.severity, summary: found.summary.clone() })
                 .collect(),
@@ -159,7 +163,12 @@ impl Group for Queries {
 
 impl Stages {
     fn of(run: &Run, stage: &Stage, marks: &[Option<Mark>], work: Work) -> Self {
-        let own = || stage.operators.iter().filter_map(|&at| *marks.get(at)?);
+        // What lies below a cache runs only on a miss, which does not make it another stage.
+        let plan = run.query_of(stage).map(|query| &query.plan);
+        let caches = run.operators_of(stage).filter(|(_, it)| it.kind == CacheScan);
+        let cached: Vec<_> = caches.filter_map(|(at, _)| Some(at + 1..plan?.subtree(at).end)).collect();
+        let above_caches = || stage.operators.iter().filter(|at| !cached.iter().any(|below| below.contains(at)));
+        let own = || above_caches().filter_map(|&at| *marks.get(at)?);
         let by = |part: fn(Mark) -> u64| unordered(own().map(part));
         let keys = match own().next() {
             Some(_) => [

@@ -17,14 +17,20 @@ pub struct Noise {
 impl Noise {
     pub fn of(before: &Side, after: &Side, threshold: Option<f64>) -> Self {
         let durations = |side: &Side| side.timed().map(|run| run.overview.duration_ms as f64).collect::<Vec<_>>();
-        let margin = welch::margin(&durations(before), &durations(after));
+        let (earlier, later) = (durations(before), durations(after));
+        let margin = welch::margin(&earlier, &later);
         let change = change_ms(before, after);
         let interval = margin.map(|margin| Interval {
             low_ms: (change - margin).round() as i64,
             high_ms: (change + margin).round() as i64,
         });
         let threshold = threshold.unwrap_or(if margin.is_some() { 0.0 } else { SINGLE_RUN_NOISE });
-        Self { interval, threshold, limit_ms: margin.unwrap_or(0.0).max(threshold * before.duration_ms as f64) }
+        // Few repeats give a wide interval, which must not hide what every pair of single runs would show.
+        let all_exceed = |slow: &[f64], fast: &[f64]| {
+            slow.iter().all(|slow| fast.iter().all(|fast| *slow > fast * (1.0 + SINGLE_RUN_NOISE)))
+        };
+        let doubt_ms = margin.filter(|_| !all_exceed(&later, &earlier) && !all_exceed(&earlier, &later));
+        Self { interval, threshold, limit_ms: doubt_ms.unwrap_or(0.0).max(threshold * before.duration_ms as f64) }
     }
 }
 

@@ -7,7 +7,8 @@ use longpole_model::{Task, Timestamp};
 
 use crate::context::{Context, StageView};
 use crate::cost::constants::{OBJECT_SPILL_MIB_MS, SORT_FALLBACK};
-use crate::cost::mib;
+use crate::cost::{fixed_ms, mib};
+use crate::evidence::caches::{self, CacheRead};
 
 use Amount::*;
 
@@ -42,9 +43,12 @@ pub enum Amount {
     FetchWaitMs,
     OverheadMs,
     SlowTaskMs,
+    CacheMissMs,
     LostMs,
     /// The most of compute and waiting that spill can account for.
     SpillMs,
+    /// The most of it that starting tasks can.
+    TaskStartMs,
     /// Compute time that may have been waiting, since the log has no CPU timer.
     UntimedMs,
 }
@@ -69,7 +73,25 @@ impl IndexMut<Amount> for Work {
 impl Work {
     /// By stage index.
     pub fn of_stages(cx: &Context<'_>) -> Vec<Self> {
-        cx.stages.iter().zip(wall_shares(cx)).map(|(view, wall_ms)| Self::of(cx, view, wall_ms)).collect()
+        let mut work: Vec<Self> =
+            cx.stages.iter().zip(wall_shares(cx)).map(|(view, wall_ms)| Self::of(cx, view, wall_ms)).collect();
+        for read in caches::reads(cx).iter().filter(|read| !read.missed.is_empty()) {
+            work[read.view.at].set_cache_misses_apart(read);
+        }
+        work
+    }
+
+    fn set_cache_misses_apart(&mut self, read: &CacheRead<'_, '_>) {
+        let hit_ms = read.usual_hit_ms().unwrap_or(0.0);
+        let missed = read.view.tasks.iter().filter(|task| read.missed.contains(&task.id));
+        let mut excess_ms: f64 = missed.map(|task| (f64::from(task.duration_ms) - hit_ms).max(0.0)).sum();
+        for amount in [SlowTaskMs, ComputeMs, WaitingMs] {
+            let moved = excess_ms.min(self[amount]);
+            (self[amount], self[CacheMissMs], excess_ms) =
+                (self[amount] - moved, self[CacheMissMs] + moved, excess_ms - moved);
+        }
+        // A hit counts batches and a miss counts the source's rows, so neither says how much data there is.
+        [Rows, Bytes, InputRows].into_iter().for_each(|amount| self[amount] = 0.0);
     }
 
     fn of(cx: &Context<'_>, view: &StageView<'_>, wall_ms: f64) -> Self {
@@ -106,6 +128,7 @@ impl Work {
         self[OverheadMs] = time.overhead;
         self[LostMs] = view.lost.iter().map(|lost| f64::from(lost.task.duration_ms)).sum();
         self[UntimedMs] = time.unmeasured;
+        self[TaskStartMs] = (fixed_ms(view) * view.tasks.len() as f64 - time.overhead).max(0.0);
         let spill_ms = |task: &Task| {
             (mib(task.disk_spill_bytes) * OBJECT_SPILL_MIB_MS).min(f64::from(task.run_ms) * SORT_FALLBACK)
         };
@@ -150,7 +173,10 @@ impl Work {
     }
 
     pub fn task_ms(&self) -> f64 {
-        [ComputeMs, WaitingMs, GcMs, FetchWaitMs, OverheadMs, SlowTaskMs, LostMs].iter().map(|&part| self[part]).sum()
+        [ComputeMs, WaitingMs, GcMs, FetchWaitMs, OverheadMs, SlowTaskMs, CacheMissMs, LostMs]
+            .iter()
+            .map(|&part| self[part])
+            .sum()
     }
 
     pub fn add(&mut self, other: &Self) {

@@ -76,5 +76,7 @@ pub const UNMEASURED_WAITING: f64 = 0.5;
 pub const PACE_SPREAD: (f64, f64) = (1.2, 2.0);
 /// A rerun with nothing changed moves this much.
 pub const RERUN_NOISE: f64 = 0.08;
+/// The range of a change in settings, as a part of the change itself.
+pub const EDIT_ERROR: f64 = 0.8;
 /// How much each doubling or halving widens the range: for any job, and at most for one whose time all depends on the cluster.
 pub const DOUBLING_ERROR: (f64, f64) = (0.08, 0.85);

@@ -1,5 +1,6 @@
 //! Readings of a run that several rules share.
 
+pub mod caches;
 pub mod exits;
 pub mod failures;
 pub mod plans;

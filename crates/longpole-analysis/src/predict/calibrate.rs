@@ -5,6 +5,7 @@ use longpole_model::settings::DEFAULT_PARALLELISM;
 
 use super::{Model, Request, input_bytes};
 use crate::capacity::Capacity;
+use crate::compare::job_name;
 use crate::cost::constants::CONTENTION;
 
 /// More runs than this add time and little else.
@@ -30,7 +31,10 @@ impl Default for Fit {
 /// It finished, and has the same name or the same sequence of stages.
 pub(super) fn is_peer(run: &Run, other: &Run) -> bool {
     let labels = |run: &Run| run.stages.iter().map(|stage| run.stage_label(stage)).collect::<Vec<_>>();
-    other.failure().is_none() && !other.lost_events() && (other.name == run.name || labels(run) == labels(other))
+    let name = |run: &Run| job_name(run.name.as_deref()?);
+    other.failure().is_none()
+        && !other.lost_events()
+        && (name(run).is_some() && name(run) == name(other) || labels(run) == labels(other))
 }
 
 /// Tries each parameter's values in turn, keeping the default unless another predicts the other runs better.

@@ -2,22 +2,23 @@
 
 mod calibrate;
 mod conf;
+pub(crate) mod cost;
 mod scaling;
 mod sizing;
 
 use std::collections::BTreeMap;
 
 use longpole_model::diagnosis::Overview;
-use longpole_model::prediction::{ClusterTags, Cost, Effect, Point, Prediction, Shape};
+use longpole_model::prediction::{ClusterTags, Effect, Point, Prediction, Shape};
 use longpole_model::settings::DYNAMIC_ALLOCATION;
-use longpole_model::units::{GIB, MIB, bytes};
+use longpole_model::units::{MIB, bytes, core_hours, duration};
 use longpole_model::{Estimate, Platform, Run};
 
 pub use sizing::Limits;
 
 use crate::advice::memory;
 use crate::context::Context;
-use crate::cost::constants::{DOUBLING_ERROR, RERUN_NOISE};
+use crate::cost::constants::{DOUBLING_ERROR, EDIT_ERROR, RERUN_NOISE};
 use crate::cost::{Bound, Edit};
 use crate::options::{Options, Prices};
 use crate::rank::{self, Priced};
@@ -67,9 +68,9 @@ fn predict_from<'a>(
     options: &Options,
 ) -> Result<Prediction, String> {
     let run = cx.run;
-    let request = conf::normalize(cx, request)?;
     let needs_findings = !request.conf.is_empty() || !request.fixes.is_empty() || request.executor_memory.is_some();
     let findings = if needs_findings { rank::findings(cx, options) } else { Vec::new() };
+    let request = conf::normalize(cx, &conf::resize_for_fixes(cx, &findings, request))?;
     let mut model =
         Model { cx, findings, profiles: scaling::profiles(cx), fit: Fit::default(), prices: options.prices };
 
@@ -79,8 +80,10 @@ fn predict_from<'a>(
     let observed = Point {
         shape: model.observed_shape(),
         time_ms: Estimate::exactly(run.duration_ms() as f64),
-        cost: model.cost(model.observed_shape(), cx.usage.held_core_ms as f64, run.duration_ms() as f64),
+        cost: cost::recorded(cx, &options.prices),
     };
+    let wants_sizing =
+        request.changes_nothing() || request.deadline_ms.is_some() || request.limits != Limits::default();
     let Outcome { point: predicted, effects, mut warnings } = model.evaluate(&request)?;
     let cautions = [
         (
@@ -88,15 +91,22 @@ fn predict_from<'a>(
             "The run failed, so this is the time to reach the same point, not to finish.".to_owned(),
         ),
         (cx.is_unfinished(), "The run is unfinished, so this covers only what the log holds.".to_owned()),
+        (
+            wants_sizing && cx.settings().is_on(DYNAMIC_ALLOCATION),
+            format!(
+                "Each size is held throughout. Under dynamic allocation the run took {} for {} core-hours.",
+                duration(run.duration_ms()),
+                core_hours(cx.usage.held_core_ms)
+            ),
+        ),
         (run.lost_events(), "Events are missing from the log, so the range is too narrow.".to_owned()),
         (
             !strangers.is_empty(),
             format!("{} of the logs failed or are of another job, and were left out.", strangers.len()),
         ),
     ];
+    warnings.dedup();
     warnings.extend(cautions.into_iter().filter(|(applies, _)| *applies).map(|(_, caution)| caution));
-    let wants_sizing =
-        request.changes_nothing() || request.deadline_ms.is_some() || request.limits != Limits::default();
     Ok(Prediction {
         overview: Overview::of(run, source),
         usage: cx.usage,
@@ -177,13 +187,7 @@ impl<'a> Scenario<'a> {
 
 impl<'a> Model<'a> {
     fn observed_shape(&self) -> Shape {
-        let cores = self.cx.run.executors.first().map_or(1, |executor| executor.cores);
-        self.shape(self.cx.usage.peak_executors.max(1), cores, memory::heap(self.cx))
-    }
-
-    fn shape(&self, executors: u32, executor_cores: u32, heap_bytes: Option<u64>) -> Shape {
-        let container_bytes = heap_bytes.map(|heap| memory::container(self.cx, heap, memory::overhead(self.cx, heap)));
-        Shape { executors, executor_cores, heap_bytes, container_bytes }
+        cost::recorded_shape(self.cx)
     }
 
     fn slots(&self, shape: Shape) -> u32 {
@@ -193,23 +197,19 @@ impl<'a> Model<'a> {
         (u64::from(shape.executors) * each).min(u32::MAX.into()) as u32
     }
 
-    fn cost(&self, shape: Shape, core_ms: f64, duration_ms: f64) -> Cost {
-        let core_hours = core_ms / 3.6e6;
-        let executor_hours = core_hours / f64::from(shape.executor_cores);
-        let gb_hours = shape.container_bytes.map(|size| executor_hours * size as f64 / GIB as f64);
-        let Prices { core_hour, gb_hour, executor_hour, driver_hour } = self.prices;
-        let money = core_hours * core_hour
-            + gb_hours.unwrap_or(0.0) * gb_hour
-            + executor_hours * executor_hour
-            + duration_ms / 3.6e6 * driver_hour;
-        Cost { core_hours, gb_hours, money: self.prices.are_set().then_some(money) }
+    fn scenario(&self, request: &Request, shape: Shape, elastic: Option<(u32, u32)>) -> Result<Scenario<'a>, String> {
+        let mut scenario = Scenario::default();
+        conf::apply(self, request, shape, &mut scenario)?;
+        scaling::apply(self, request, shape, elastic, &mut scenario);
+        Ok(scenario)
     }
 
     fn evaluate(&self, request: &Request) -> Result<Outcome, String> {
         let (cx, observed) = (self.cx, self.observed_shape());
         let elastic = scaling::elastic_bounds(cx, request);
         let executors = request.executors.or(elastic.map(|(_, most)| most)).unwrap_or(observed.executors);
-        let shape = self.shape(
+        let shape = cost::shape(
+            cx,
             executors,
             request.executor_cores.unwrap_or(observed.executor_cores),
             request.executor_memory.or(observed.heap_bytes),
@@ -229,9 +229,7 @@ impl<'a> Model<'a> {
             }
             _ => {}
         }
-        let mut scenario = Scenario::default();
-        conf::apply(self, request, shape, &mut scenario)?;
-        scaling::apply(self, request, shape, elastic, &mut scenario);
+        let scenario = self.scenario(request, shape, elastic)?;
 
         let duration = cx.run.duration_ms() as f64;
         let time = |edit: &Edit<'_>, bound| {
@@ -251,6 +249,8 @@ impl<'a> Model<'a> {
 
         let drift =
             (doublings[0] + doublings[1]) * (DOUBLING_ERROR.0 + DOUBLING_ERROR.1 * scaling::uncertain_share(self));
+        // With the same slots and input, all of the change comes from costs that are estimates.
+        let drift = if drift > 0.0 { drift } else { EDIT_ERROR * (likely.max(1.0) / duration.max(1.0)).ln().abs() };
         let spread = 1.0 + RERUN_NOISE.hypot(drift).max(self.fit.residual);
         let idle = (cx.timeline.time.idle_ms as f64).min(likely);
         (low, high) = (low.min(idle + (likely - idle) / spread), high.max(idle + (likely - idle) * spread));
@@ -269,12 +269,15 @@ impl<'a> Model<'a> {
             } else {
                 held / cx.usage.peak_cores.max(1) as f64
             };
-            f64::from(shape.executors) * f64::from(shape.executor_cores) * (held_ms + likely - duration).max(0.0)
+            // Executors that were lost or came late were held for only part of the time after the first arrived.
+            let window_ms = ((cx.run.as_of - scaling::first_arrival(cx)) as f64).max(1.0);
+            let stretch = (1.0 + (likely - duration) / window_ms).max(0.0);
+            f64::from(shape.executors) * f64::from(shape.executor_cores) * held_ms * stretch
         };
         let point = Point {
             shape,
             time_ms: Estimate::new(low, likely, high),
-            cost: self.cost(shape, (core_ms - saved_core_ms).max(0.0), likely),
+            cost: cost::of(&self.prices, shape, (core_ms - saved_core_ms).max(0.0), likely),
         };
         Ok(Outcome { point, effects, warnings })
     }

@@ -11,8 +11,11 @@ use crate::advice::cluster::{MAX_EXECUTORS, MIN_EXECUTORS};
 use crate::context::{Context, StageView};
 use crate::cost::constants::{PACE_SPREAD, UNMEASURED_WAITING};
 use crate::cost::{self, Change, Slots};
+use crate::evidence::caches;
 use crate::evidence::tail::FirstWave;
 
+pub(super) const CACHE_WARNING: &str =
+    "The job caches data. If the cache then starts or stops fitting in memory, the time will be outside the range.";
 /// Fewer tasks than this say nothing about how even their pace is.
 const LEAST_PACES: usize = 10;
 
@@ -151,16 +154,14 @@ pub(super) fn apply<'a>(
         );
     }
     let growth = request.input_scale.unwrap_or(1.0);
-    let caches = || cx.stages.iter().any(|view| view.stage.rdds.iter().any(|rdd| rdd.storage.is_some()));
-    if f64::from(shape.executors) / f64::from(observed.executors) != growth && caches() {
-        let warning = "The job caches data. If the cache then starts or stops fitting in memory, the time will be outside the range.";
-        scenario.warnings.push(warning.to_owned());
+    if f64::from(shape.executors) / f64::from(observed.executors) != growth && caches::is_used(cx) {
+        scenario.warnings.push(CACHE_WARNING.to_owned());
     }
     if request.input_scale.is_some() {
         scenario.note(
             format!("{} the input", times(growth)),
             true,
-            "every stage's data grows by that much; driver time does not",
+            "every stage's data changes by that much; driver time does not",
         );
         if growth >= 2.0 {
             scenario

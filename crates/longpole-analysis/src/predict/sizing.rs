@@ -1,5 +1,6 @@
 //! Time and cost against the executor count, and the executor shape that suits a node or a queue.
 
+use longpole_model::Platform;
 use longpole_model::prediction::{Packing, Point, Sizing};
 use longpole_model::units::{GIB, MIB, bytes};
 
@@ -26,6 +27,17 @@ pub struct Limits {
     pub queue_cores: Option<u32>,
 }
 
+impl Limits {
+    /// The most that one job should take of the queue.
+    fn most_cores(&self) -> Option<u32> {
+        self.queue_cores.map(|queue| ((f64::from(queue) * QUEUE_SHARE) as u32).max(1))
+    }
+
+    fn allow(&self, cores: u32) -> bool {
+        self.most_cores().is_none_or(|most| cores <= most)
+    }
+}
+
 pub(super) fn size(model: &Model<'_>, request: &Request) -> Result<Sizing, String> {
     let (cx, observed) = (model.cx, model.observed_shape());
     // In local mode the one executor is the machine, so its cores are what can vary.
@@ -47,14 +59,21 @@ pub(super) fn size(model: &Model<'_>, request: &Request) -> Result<Sizing, Strin
         .filter(|&count| count > 0)
         .collect();
     counts.dedup();
-    let curve: Vec<(u32, Point)> = counts.into_iter().filter_map(|count| Some((count, at(count).ok()?))).collect();
+    let mut curve: Vec<(u32, Point)> = counts.into_iter().filter_map(|count| Some((count, at(count).ok()?))).collect();
     let is_flat = |pair: &[(u32, Point)]| {
         let doublings = (f64::from(pair[1].0) / f64::from(pair[0].0)).log2();
         (pair[1].1.time_ms.likely / pair[0].1.time_ms.likely).powf(1.0 / doublings) > 1.0 - WORTH_DOUBLING
     };
+    while let Some(last @ [_, (count, _)]) = curve.last_chunk()
+        && !is_flat(last)
+        && let Ok(point) = at(count.saturating_mul(2))
+    {
+        curve.push((count * 2, point));
+    }
     // The last step that still pays, since whole waves make the curve uneven.
     let knee = curve.windows(2).rposition(|pair| !is_flat(pair)).map_or(0, |at| at + 1);
-    let unlimited = Edit { slots: Some(Slots::Scaled { by: 1e6, least: 0, most: u32::MAX }), ..Edit::default() };
+    let requested = model.scenario(request, observed, None)?.edit;
+    let unlimited = Edit { slots: Some(Slots::Scaled { by: 1e6, least: 0, most: u32::MAX }), ..requested };
     let floor_ms = cx.run.duration_ms() as f64 - cx.replay.time_saved(&unlimited, Bound::Likely);
     // More slots can also mean more tasks, which the recorded ones do not show.
     let floor_ms = curve.iter().map(|(_, point)| point.time_ms.likely).fold(floor_ms, f64::min);
@@ -78,7 +97,10 @@ pub(super) fn size(model: &Model<'_>, request: &Request) -> Result<Sizing, Strin
             .filter(meets)
             .fold(point, |best, other| if price(&other) < price(&best) { other } else { best })
     });
-    let target = cheapest.or(curve.get(knee).map(|&(_, point)| point)).ok_or("no executor count can be replayed")?;
+    let cheapest = cheapest.filter(|point| request.limits.allow(point.shape.executors * point.shape.executor_cores));
+    let asked = request.executors.map(|_| model.evaluate(request)).transpose()?.map(|outcome| outcome.point);
+    let target =
+        asked.or(cheapest).or(curve.get(knee).map(|&(_, point)| point)).ok_or("no executor count can be replayed")?;
     let packing = (request.limits != Limits::default()).then(|| pack(model, request, target)).transpose()?;
     Ok(Sizing {
         curve: curve.into_iter().map(|(_, point)| point).collect(),
@@ -92,19 +114,21 @@ pub(super) fn size(model: &Model<'_>, request: &Request) -> Result<Sizing, Strin
 
 /// Keeps the memory for each core, and finds the cores for each executor that waste least of a node.
 fn pack(model: &Model<'_>, request: &Request, target: Point) -> Result<Packing, String> {
-    let Limits { node, container, queue_cores } = request.limits;
+    let Limits { node, container, .. } = request.limits;
+    // Databricks runs one executor on each worker, with all of its cores.
+    let worker = node.filter(|_| model.cx.platform == Some(Platform::Databricks)).map(|(cores, _)| cores);
     let heap_per_core =
         target.shape.heap_bytes.ok_or("the log has no settings, so the executors' memory is unknown")?
             / u64::from(target.shape.executor_cores);
     let room = node
+        .filter(|_| worker.is_none())
         .map(|(cores, memory)| (cores.saturating_sub(NODE_RESERVE.0).max(1), memory.saturating_sub(NODE_RESERVE.1)));
     let shapes = CORES_BY_PREFERENCE.into_iter().filter_map(|cores| {
         let heap = heap_per_core.saturating_mul(cores.into()).max(super::MIN_HEAP).checked_next_multiple_of(MIB)?;
-        let size = model.shape(1, cores, Some(heap)).container_bytes?;
+        let size = super::cost::shape(model.cx, 1, cores, Some(heap)).container_bytes?;
         let fits = |(most_cores, most_memory): (u32, u64)| u64::from(most_cores / cores).min(most_memory / size) as u32;
         let per_node = room.map(fits);
-        let fits_queue = queue_cores.is_none_or(|queue| f64::from(cores) <= f64::from(queue) * QUEUE_SHARE);
-        let is_allowed = fits_queue
+        let is_allowed = request.limits.allow(cores)
             && per_node != Some(0)
             && container.map(fits) != Some(0)
             && (heap <= COMPRESSED_POINTERS || cores == 1);
@@ -112,12 +136,12 @@ fn pack(model: &Model<'_>, request: &Request, target: Point) -> Result<Packing, 
     });
     let used = |&(cores, _, per_node): &(u32, u64, Option<u32>)| per_node.map_or(1.0, |count| f64::from(count * cores));
     let most_used = shapes.clone().map(|shape| used(&shape)).fold(0.0, f64::max);
-    let (cores, heap, executors_per_node) = shapes
-        .into_iter()
-        .find(|shape| used(shape) >= 0.85 * most_used)
+    let (cores, heap, executors_per_node) = worker
+        .map(|cores| (cores, heap_per_core.saturating_mul(cores.into()), Some(1)))
+        .or(shapes.into_iter().find(|shape| used(shape) >= 0.85 * most_used))
         .ok_or_else(|| format!("even one core with its {} of heap does not fit those limits", bytes(heap_per_core)))?;
     let wanted = (target.shape.executors * target.shape.executor_cores).div_ceil(cores);
-    let allowed = queue_cores.map_or(wanted, |queue| ((f64::from(queue) * QUEUE_SHARE) as u32 / cores).max(1));
+    let allowed = request.limits.most_cores().map_or(wanted, |most| (most / cores).max(1));
     let executors = wanted.min(allowed);
     let shaped = Request {
         executors: Some(executors),

@@ -1,7 +1,5 @@
-use longpole_model::{Rdd, Status};
-use rustc_hash::{FxHashMap, FxHashSet};
-
 use super::prelude::*;
+use crate::evidence::caches::{self, CacheRead};
 
 pub const RULE: Rule = Rule {
     name: "cache-does-not-fit",
@@ -16,48 +14,12 @@ pub const RULE: Rule = Rule {
     },
     standing: Standing::Cause,
     explains: &["gc-pressure", "straggler", "spill", "input-skew", "recomputation", "python-udf"],
-    check,
+    check: |cx| caches::reads(cx).into_iter().filter_map(|read| check(cx, read)).collect(),
 };
 
-fn check<'a>(cx: &'a Context<'a>) -> Vec<Candidate<'a>> {
-    let mut first_computed: FxHashMap<u32, &StageView<'a>> = FxHashMap::default();
-    let mut candidates = Vec::new();
-    for view in cx.stages.iter().filter(|view| view.status == Status::Succeeded && !view.is_partial()) {
-        let cached = view.stage.rdds.iter().filter(|rdd| rdd.storage.is_some() && rdd.partitions == view.planned_tasks);
-        // A hit on the latest cached RDD hides the ones before it.
-        let read =
-            cached.clone().filter_map(|rdd| Some((rdd, *first_computed.get(&rdd.id)?))).max_by_key(|(rdd, _)| rdd.id);
-        candidates.extend(
-            read.filter(|(_, first)| first.ended <= view.submitted)
-                .and_then(|(rdd, first)| check_read(cx, view, rdd, first)),
-        );
-        cached.for_each(|rdd| _ = first_computed.entry(rdd.id).or_insert(view));
-    }
-    candidates
-}
-
-fn check_read<'a>(
-    cx: &'a Context<'a>,
-    view: &'a StageView<'a>,
-    rdd: &'a Rdd,
-    first: &'a StageView<'a>,
-) -> Option<Candidate<'a>> {
-    let originals: FxHashMap<u32, &Task> = first.tasks.iter().map(|task| (task.partition, task)).collect();
-    // Rows are left out: Spark undercounts them in a task whose block did not fit.
-    let reads = |task: &Task| (task.input_bytes, task.shuffle_read_bytes);
-    let is_repeat = |task: &&Task| {
-        originals.get(&task.partition).is_some_and(|original| {
-            reads(original) == reads(task)
-                && f64::from(task.duration_ms)
-                    >= (f64::from(original.duration_ms) - cost::warm_up_ms(cx, original)) / 4.0
-        })
-    };
-    // A stage that first filled this cache from another one read blocks then too, so equal reads prove nothing.
-    let filled_from_cache = first.rdds.iter().any(|other| other.storage.is_some() && other.id < rdd.id);
-    let missed: FxHashSet<u32> =
-        view.tasks.iter().filter(is_repeat).filter(|_| !filled_from_cache).map(|task| task.id).collect();
-    let hits = || view.tasks.iter().filter(|task| !missed.contains(&task.id));
-    let hit_bytes: f64 = hits().map(|task| task.input_bytes as f64).sum();
+fn check<'a>(cx: &'a Context<'a>, read: CacheRead<'a, 'a>) -> Option<Candidate<'a>> {
+    let (hit_bytes, hit_ms) = (read.hits().map(|task| task.input_bytes as f64).sum::<f64>(), read.usual_hit_ms());
+    let CacheRead { view, rdd, missed } = read;
     let logged = cx.run.caches.iter().find(|cache| cache.rdd == rdd.id);
     let executors = cx.capacity.between(view.submitted, view.submitted)[0].executors.max(1) as f64;
     let pool = memory::pool(cx).map(|pool| pool as f64 * executors);
@@ -65,8 +27,7 @@ fn check_read<'a>(
     if missed.is_empty() && (on_disk == 0.0 || rdd.storage.is_some_and(|storage| !storage.memory)) {
         return None;
     }
-    let (misses, hit_ms) =
-        (missed.len() as u64, longpole_model::stats::median(hits().map(|task| task.duration_ms.into())));
+    let misses = missed.len() as u64;
     let size = (hit_bytes > 0.0)
         .then(|| hit_bytes / (view.tasks.len() as u64 - misses).max(1) as f64 * view.tasks.len() as f64);
     let change = match (misses, hit_ms) {

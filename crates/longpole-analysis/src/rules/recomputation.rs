@@ -26,7 +26,7 @@ const LEAST_RDD_USES: usize = 3;
 fn queries<'a>(cx: &'a Context<'a>) -> Vec<Candidate<'a>> {
     let (repeats, uses) = repeats::find(cx);
     let candidates = repeats.into_iter().filter_map(|repeat| {
-        let (query, at, actions) = (&cx.run.queries[repeat.query], repeat.operator, uses[&repeat.fingerprint]);
+        let (query, at, actions) = (&cx.run.queries[repeat.query], repeat.operator, uses[&repeat.fingerprint].max(2));
         let plan = &query.plan;
         let mut views: Vec<_> = query
             .stages

@@ -116,6 +116,8 @@ fn name(cause: Cause, change_ms: i64) -> &'static str {
         Cause::Slots => ("fewer slots", "more slots"),
         Cause::ExecutorWait => ("more waiting for executors", "less waiting for executors"),
         Cause::Parallelism => ("fewer tasks at once", "more tasks at once"),
+        Cause::TaskCount => ("more, smaller tasks", "fewer, larger tasks"),
+        Cause::CacheMisses => ("cached data computed again", "fewer cache misses"),
         Cause::Skew => ("more skew", "less skew"),
         Cause::Stragglers => ("stragglers", "fewer stragglers"),
         Cause::Gc => ("more GC", "less GC"),
@@ -139,8 +141,11 @@ pub(super) fn measures(comparison: &Comparison, all: bool) -> Table {
     let is_shown = |measured: &&Measured| {
         let moved = measured.before.zip(measured.after).map_or(0, |(before, after)| before.abs_diff(after)) as f64;
         match measured.name {
+            Measure::MoneyMillionths if measured.after.is_none() => false,
             _ if all => true,
-            Measure::HeldCoreMs | Measure::InputRows => larger(measured) > 0.0,
+            Measure::HeldCoreMs | Measure::HeldGbMs | Measure::MoneyMillionths | Measure::InputRows => {
+                larger(measured) > 0.0
+            }
             Measure::UsedCoreMs | Measure::ShuffleReadBytes => false,
             Measure::GcMs | Measure::FetchWaitMs if moved < NOTABLE_TASK_TIME * used_ms => false,
             _ => moved > NOTABLE * larger(measured),
@@ -159,6 +164,8 @@ fn label_and_unit(measure: Measure) -> (&'static str, fn(u64) -> String) {
     match measure {
         Measure::HeldCoreMs => ("core-hours held", core_hours),
         Measure::UsedCoreMs => ("core-hours used", core_hours),
+        Measure::HeldGbMs => ("GB-hours held", core_hours),
+        Measure::MoneyMillionths => ("cost", |millionths| longpole_model::units::money(millionths as f64 / 1e6)),
         Measure::InputRows => ("input rows", rows),
         Measure::InputBytes => ("input", bytes),
         Measure::InputFiles => ("input files", count),

@@ -1,9 +1,11 @@
 //! One file for each command: its arguments, and the few lines that join an operation to a report.
 
 pub mod check;
+pub mod compact;
 pub mod compare;
 pub mod diagnose;
 pub mod explain;
+pub mod files;
 pub mod inspect;
 pub mod keys;
 pub mod predict;

@@ -71,6 +71,7 @@ fn command(arguments: &[&str], logs: &[&Path]) -> (i32, String) {
 #[test]
 fn each_fault_is_the_largest_cause_in_both_directions() {
     for (case, cause) in [
+        ("cache-does-not-fit", Cause::CacheMisses),
         ("driver-gap-collect", Cause::Driver),
         ("driver-gap-serial-jobs", Cause::Parallelism),
         ("external-wait", Cause::Waiting),
@@ -86,6 +87,8 @@ fn each_fault_is_the_largest_cause_in_both_directions() {
         ("straggler-stalled-task", Cause::Stragglers),
         ("task-failures", Cause::Retries),
         ("too-few-executors", Cause::Slots),
+        ("too-many-partitions-rdd", Cause::TaskCount),
+        ("too-many-partitions-sql", Cause::TaskCount),
         ("unpruned-scan", Cause::Plan),
     ] {
         let (fixed, slow) = (run(&format!("{case}-fixed")), run(&format!("{case}-slow")));
@@ -129,6 +132,19 @@ fn more_bytes_in_as_many_rows_are_wider_rows() {
         stage.totals = Totals::of(&stage.tasks);
     }
     assert_eq!(pair(&base, &wider).causes[0].cause, Cause::RowWidth);
+}
+
+#[test]
+fn a_second_slow_run_does_not_excuse_the_first() {
+    let base = run("tpch-q3-healthy");
+    let slower = [longer(&base, 20_000), longer(&base, 26_000)];
+    assert_eq!(sides(std::slice::from_ref(&base), &slower, None).verdict, Verdict::Slower);
+}
+
+#[test]
+fn a_shells_name_does_not_make_two_jobs_one() {
+    let in_shell = |log| Run { name: Some("Databricks Shell".into()), ..run(log) };
+    assert!(warns(&pair(&in_shell("tpch-q3-healthy"), &in_shell("serialization-slow")), "neither a name nor a table"));
 }
 
 #[test]

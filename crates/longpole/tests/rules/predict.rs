@@ -53,6 +53,8 @@ fn a_step_backwards_is_predicted_too() {
     assert!(ratio("too-many-partitions-sql-fixed", conf(&[("spark.sql.shuffle.partitions", "4000")])) > 1.5);
     assert!(ratio("too-few-partitions-static-fixed", conf(&[("spark.sql.shuffle.partitions", "1")])) > 1.15);
     assert!(ratio("missed-broadcast-fixed", conf(&[("spark.sql.autoBroadcastJoinThreshold", "-1")])) > 1.15);
+    assert!(ratio("join-skew-no-aqe-fixed", conf(&[("spark.sql.adaptive.enabled", "false")])) > 1.15);
+    assert!(ratio("spill-aggregate-fixed", conf(&[("spark.driver.memory", "512m")])) > 1.15);
     assert!(ratio("straggler-slow-executor-fixed", Request { executors: Some(1), ..Request::default() }) > 1.2);
 }
 
@@ -127,6 +129,7 @@ fn impossible_requests_are_errors() {
         (Request { executors: Some(0), ..Request::default() }, "at least one executor"),
         (Request { executor_memory: Some(100 << 20), ..Request::default() }, "450m"),
         (conf(&[("spark.sql.shuffle.partitions", "0")]), "spark.sql.shuffle.partitions"),
+        (conf(&[("spark.executor.instances", "-1")]), "spark.executor.instances"),
         (conf(&[("spark.sql.shuffle.partition", "8")]), "spark.sql.shuffle.partitions"),
         (Request { fixes: vec!["spill".to_owned()], ..Request::default() }, "no spill finding"),
         (
@@ -155,6 +158,26 @@ fn the_deadline_and_the_node_pick_a_shape() {
         try_predict(run, Request { deadline_ms: Some(1000), ..Request::default() }).unwrap().sizing.unwrap().cheapest,
         None
     );
+}
+
+#[test]
+fn the_curve_goes_on_to_its_knee_and_a_queue_bounds_the_deadline() {
+    let sizing = |limits| {
+        let request = Request { input_scale: Some(500.0), deadline_ms: Some(600_000), limits, ..Request::default() };
+        try_predict(run("straggler-slow-executor-fixed"), request).unwrap().sizing.unwrap()
+    };
+    let free = sizing(Limits::default());
+    assert!(free.curve[free.knee].shape.executors > 16 && free.knee + 1 < free.curve.len());
+    let needed = free.cheapest.unwrap().shape;
+    let queued = sizing(Limits { queue_cores: Some(needed.executors * needed.executor_cores), ..Limits::default() });
+    assert!(queued.cheapest.is_none() && queued.packing.unwrap().limited_by_queue);
+}
+
+#[test]
+fn a_fix_that_lowers_the_heap_lowers_the_cost() {
+    let request = Request { fixes: vec!["excess-memory".to_owned()], ..Request::default() };
+    let prediction = try_predict(run("excess-memory-slow"), request).unwrap();
+    assert!(prediction.predicted.cost.gb_hours.unwrap() < prediction.observed.cost.gb_hours.unwrap() / 2.0);
 }
 
 #[test]

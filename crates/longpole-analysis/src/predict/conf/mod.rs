@@ -1,6 +1,7 @@
 //! What settings and fixes do to a run. A setting that nothing here accounts for is named as not modelled.
 
 mod broadcasts;
+mod skew_splits;
 mod stage_counts;
 
 use std::collections::BTreeSet;
@@ -9,7 +10,7 @@ use longpole_model::prediction::Shape;
 use longpole_model::redact::{Redactor, printable};
 use longpole_model::settings::*;
 use longpole_model::units::{MIB, bytes, counted, parse_any_size, percent, size_setting};
-use longpole_model::{Estimate, Fix, SettingChange, Settings, Severity};
+use longpole_model::{Estimate, Fix, Platform, SettingChange, Settings, Severity};
 use longpole_settings::{ProblemKind, lint};
 
 use super::{Model, Request, Scenario};
@@ -18,12 +19,17 @@ use crate::advice::memory;
 use crate::context::Context;
 use crate::cost::constants::{INFERRED, SORT_FALLBACK, SPILL_MIB_MS};
 use crate::cost::{self, Change};
+use crate::evidence::caches;
+use crate::rank::Priced;
 use crate::rules::{RULES, lint_target};
+
+const EXECUTOR_CORES: &str = "spark.executor.cores";
+const EXECUTOR_INSTANCES: &str = "spark.executor.instances";
 
 /// Checks the request's settings, and turns those that give the executors' shape into that shape.
 pub(super) fn normalize(cx: &Context<'_>, request: &Request) -> Result<Request, String> {
-    let given =
-        Settings(request.conf.iter().map(|(key, value)| (key.as_str().into(), value.as_str().into())).collect());
+    let checked = || request.conf.iter().filter(|(key, value)| !is_automatic(cx, key, value));
+    let given = Settings(checked().map(|(key, value)| (key.as_str().into(), value.as_str().into())).collect());
     let is_mistake = |kind| matches!(kind, ProblemKind::BadValue | ProblemKind::Misspelt);
     if let Some(problem) =
         lint(&given, &lint_target(cx)).into_iter().find(|it| it.severity == Severity::Critical || is_mistake(it.kind))
@@ -38,29 +44,54 @@ pub(super) fn normalize(cx: &Context<'_>, request: &Request) -> Result<Request, 
         return Err(format!("{MIN_EXECUTORS} is above {MAX_EXECUTORS}"));
     }
     let flags = [
-        (request.executors.is_some(), "spark.executor.instances"),
-        (request.executor_cores.is_some(), "spark.executor.cores"),
+        (request.executors.is_some(), EXECUTOR_INSTANCES),
+        (request.executor_cores.is_some(), EXECUTOR_CORES),
         (request.executor_memory.is_some(), memory::heap_key(cx)),
     ];
     if let Some((_, key)) = flags.into_iter().find(|&(is_given, key)| is_given && request.conf.contains_key(key)) {
         return Err(format!("{key} is given both as an option and with --conf; keep one"));
     }
+    let is_count =
+        |key: &str| [SHUFFLE_PARTITIONS, DEFAULT_PARALLELISM, EXECUTOR_CORES, EXECUTOR_INSTANCES].contains(&key);
+    let is_sane = |value: &str| value.parse().is_ok_and(|count: u32| (1..=10_000_000).contains(&count));
+    if let Some((key, _)) = checked().find(|(key, value)| is_count(key) && !is_sane(value)) {
+        return Err(format!("{key} must be from 1 to 10,000,000"));
+    }
     let mut request = request.clone();
     let mut take = |key: &str| request.conf.remove(key);
-    let (heap, cores, executors) =
-        (take(memory::heap_key(cx)), take("spark.executor.cores"), take("spark.executor.instances"));
+    let (heap, cores, executors) = (take(memory::heap_key(cx)), take(EXECUTOR_CORES), take(EXECUTOR_INSTANCES));
     request.executor_memory = request.executor_memory.or(heap.and_then(|heap| parse_any_size(&heap, MIB)));
     request.executor_cores = request.executor_cores.or(cores.and_then(|cores| cores.parse().ok()));
     request.executors = request.executors.or(executors.and_then(|executors| executors.parse().ok()));
-    match [SHUFFLE_PARTITIONS, DEFAULT_PARALLELISM].into_iter().find(|key| {
-        request
-            .conf
-            .get(*key)
-            .is_some_and(|value| !value.parse().is_ok_and(|count: u32| (1..=10_000_000).contains(&count)))
-    }) {
-        Some(key) => Err(format!("{key} must be from 1 to 10,000,000")),
-        None => Ok(request),
+    Ok(request)
+}
+
+/// Databricks can choose the partition count itself.
+fn is_automatic(cx: &Context<'_>, key: &str, value: &str) -> bool {
+    cx.platform == Some(Platform::Databricks) && key == SHUFFLE_PARTITIONS && value == "auto"
+}
+
+/// Turns each fix that only resizes the executors into the settings that it advises.
+pub(super) fn resize_for_fixes(cx: &Context<'_>, findings: &[Priced<'_>], request: &Request) -> Request {
+    let mut resized = request.clone();
+    let resizes = |rule: &str| ["excess-memory", "idle-executors", "too-few-executors"].contains(&rule);
+    for Priced { finding, .. } in findings.iter().filter(|it| resizes(it.finding.rule)) {
+        let advised = finding.fixes.iter().map(|fix| &fix.settings).find(|settings| !settings.is_empty());
+        let shape = advised.into_iter().flatten().filter_map(|change| match change {
+            SettingChange::Set { key, value }
+                if [EXECUTOR_MEMORY, EXECUTOR_CORES, EXECUTOR_INSTANCES].contains(&key.as_str()) =>
+            {
+                Some((key.clone(), value.clone()))
+            }
+            _ => None,
+        });
+        let shape: Vec<_> = shape.collect();
+        if !cx.is_local() && !shape.is_empty() && request.fixes.iter().any(|name| name == finding.rule) {
+            resized.fixes.retain(|name| name != finding.rule);
+            resized.conf.extend(shape);
+        }
     }
+    resized
 }
 
 pub(super) fn apply<'a>(
@@ -122,7 +153,9 @@ pub(super) fn apply<'a>(
     }
     explained.extend(notes);
     if let Some((before, after)) = observed.heap_bytes.zip(heap_as_before).filter(|(before, after)| after != before) {
-        let lower = (after < before).then(|| less_memory(cx, after as f64 / before as f64, scenario));
+        let lower = (after < before).then(|| {
+            less_memory(cx, shape.heap_bytes.unwrap_or(after), model.slots(shape) / shape.executors, scenario)
+        });
         let advised = explained.iter().find(|(key, _)| key == memory::heap_key(cx)).map(|(_, note)| note.clone());
         let note = lower.or(advised).unwrap_or("no spill or GC is there for it to remove".to_owned());
         scenario.note(
@@ -141,7 +174,9 @@ pub(super) fn apply<'a>(
             _ if is_bound => scenario.note(shown, true, "bounds the recorded executors"),
             false => scenario.note(shown, true, notes.into_iter().collect::<Vec<_>>().join("; ")),
             true if cx.settings().get(key) == Some(value) => scenario.note(shown, true, "the run had this value"),
-            true if stage_counts::KEYS.contains(&key.as_str()) || key == BROADCAST_THRESHOLD => {
+            true if (stage_counts::KEYS.contains(&key.as_str()) || key == BROADCAST_THRESHOLD)
+                && !is_automatic(cx, key, value) =>
+            {
                 scenario.note(shown, true, "changes no stage of this run")
             }
             true => scenario.note(shown, false, "not modelled: the prediction leaves it out"),
@@ -173,8 +208,8 @@ fn reach(cx: &Context<'_>, conf: &std::collections::BTreeMap<String, String>, fi
 }
 
 /// Tasks whose recorded peak no longer fits start to spill. Whether the rest of the heap still fits, only peaks can say.
-fn less_memory<'a>(cx: &'a Context<'a>, ratio: f64, scenario: &mut Scenario<'a>) -> String {
-    let allowance = memory::pool(cx).unwrap_or(0) as f64 * ratio / f64::from(memory::slots_per_executor(cx));
+fn less_memory<'a>(cx: &'a Context<'a>, heap: u64, slots: u32, scenario: &mut Scenario<'a>) -> String {
+    let allowance = memory::pool_of_heap(cx, heap) as f64 / f64::from(slots);
     let mut spilling = 0;
     for view in cx.busy_stages().filter(|view| {
         view.tasks.iter().any(|task| task.peak_memory_bytes as f64 > allowance && task.disk_spill_bytes == 0)
@@ -189,9 +224,11 @@ fn less_memory<'a>(cx: &'a Context<'a>, ratio: f64, scenario: &mut Scenario<'a>)
         scenario.edit.stages.entry(view.at).or_default().push(slower);
         spilling += 1;
     }
-    let heap = memory::heap(cx).unwrap_or(0) as f64 * ratio;
+    if caches::is_used(cx) {
+        scenario.warnings.push(super::scaling::CACHE_WARNING.to_owned());
+    }
     scenario.warnings.extend(match cx.run.executors.iter().filter_map(|executor| executor.peaks.heap).max() {
-        Some(peak) if peak as f64 <= heap => None,
+        Some(peak) if peak / u64::from(memory::slots_per_executor(cx)) <= heap / u64::from(slots) => None,
         Some(peak) => Some(format!(
             "The heap peaked at {}, garbage included, so with less the job may collect more or fail.",
             bytes(peak)

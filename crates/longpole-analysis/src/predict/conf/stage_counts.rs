@@ -8,18 +8,17 @@ use longpole_model::units::{MIB, count, counted};
 use longpole_model::{Estimate, Settings};
 
 use super::super::{Model, Request, Scenario};
+use super::skew_splits;
 use crate::advice::partitions::{Control, TARGET_BYTES};
-use crate::advice::skew_join;
+
 use crate::context::StageView;
 use crate::cost::Change;
-use crate::cost::constants::{MAP_BLOCK_MS, MEASURED, PIECE_MS, SMALLER_TASKS};
+use crate::cost::constants::{MAP_BLOCK_MS, MEASURED};
 use crate::evidence::scans::Files;
-use crate::evidence::skew::Skew;
 
 const PARALLELISM_FIRST: &str = "spark.sql.adaptive.coalescePartitions.parallelismFirst";
 const SHUFFLE_KEYS: [&str; 7] =
     [SHUFFLE_PARTITIONS, AQE, COALESCE, ADVISORY_SIZE, MIN_PARTITION_SIZE, INITIAL_PARTITIONS, PARALLELISM_FIRST];
-const SKEW_KEYS: [&str; 6] = [AQE, SKEW_JOIN, SKEW_THRESHOLD, SKEW_FACTOR, FORCE_SKEW_JOIN, ADVISORY_SIZE];
 const SPLIT_KEYS: [&str; 2] = [MAX_PARTITION_BYTES, OPEN_COST];
 pub(super) const KEYS: [&str; 14] = [
     SHUFFLE_PARTITIONS,
@@ -81,7 +80,13 @@ pub(super) fn apply<'a>(
     for view in cx.busy_stages().filter(|view| !view.is_partial() && !view.tasks.is_empty()) {
         // The request is taken to reach the query, even where the job's code sets the same key.
         let mut overrides: Settings = cx.run.query_of(view).map(|query| (*query.overrides).clone()).unwrap_or_default();
-        overrides.0.extend(request.conf.iter().map(|(key, value)| (key.as_str().into(), value.as_str().into())));
+        overrides.0.extend(
+            request
+                .conf
+                .iter()
+                .filter(|(key, value)| !super::is_automatic(cx, key, value))
+                .map(|(key, value)| (key.as_str().into(), value.as_str().into())),
+        );
         if is_tied {
             overrides.0.insert(DEFAULT_PARALLELISM.into(), model.slots(shape).to_string().into());
         }
@@ -104,27 +109,14 @@ pub(super) fn apply<'a>(
             note(&[SHUFFLE_PARTITIONS], 0, &|| "map tasks write another number of blocks".to_owned());
         }
         let hot = &view.tail(cx).hot;
-        if let Some((Skew::Join { join, heavy, light, .. }, plan)) =
-            Skew::of(cx, view).zip(view.plan()).filter(|_| SKEW_KEYS.iter().any(|key| request.conf.contains_key(*key)))
-            && let Some(pieces @ 2..) = skew_join::assess(cx, view, plan, join, &heavy, &light, settings).pieces
+        if skew_splits::KEYS.iter().any(|key| request.conf.contains_key(*key))
+            && let Some((changes, text)) = skew_splits::changes(cx, view, settings)
         {
-            let by_task: rustc_hash::FxHashMap<u32, u32> = hot.iter().map(|hot| (hot.task.id, pieces)).collect();
-            let ids = by_task.clone();
-            let cheaper = crate::cost::trim(SMALLER_TASKS, move |task| {
-                if ids.contains_key(&task.id) { task.duration_ms.into() } else { 0.0 }
-            });
-            scenario
-                .edit
-                .stages
-                .entry(view.at)
-                .or_default()
-                .extend([cheaper, Change::Split { pieces: by_task, piece_ms: PIECE_MS }]);
-            note(&SKEW_KEYS, view.total_ms as u64, &|| {
-                format!("AQE splits the hot partition of stage {} in {pieces}", view.id)
-            });
+            scenario.edit.stages.entry(view.at).or_default().extend(changes);
+            note(&skew_splits::KEYS, view.total_ms as u64, &|| text.clone());
             continue;
         }
-        // So is an RDD shuffle with one task for each of its executors.
+        // An RDD shuffle with one task for each of its executors follows the cluster too.
         let per_executor =
             is_tied && view.is_rdd_code() && view.reads_shuffle() && view.planned_tasks == observed.executors;
         let control = if per_executor { Control::Parallelism } else { Control::of(view) };
@@ -137,8 +129,11 @@ pub(super) fn apply<'a>(
         let is_near = control == Control::Parallelism
             || (was / f64::from(view.planned_tasks.max(1))).ln().abs() < 1.0 && will_be < 2.0 * was;
         let tasks = if is_near { will_be / was * f64::from(view.planned_tasks) } else { will_be };
-        let tasks = tasks.round().clamp(1.0, 1e7) as u32;
-        if will_be != was && tasks != view.planned_tasks {
+        let is_lowered = keys == SHUFFLE_KEYS && partitions(after) < partitions(before);
+        let most =
+            if is_lowered { after.settings.number(INITIAL_PARTITIONS).unwrap_or(partitions(after)) } else { 1e7 };
+        let tasks = tasks.round().min(most).max(1.0) as u32;
+        if (will_be != was || f64::from(view.planned_tasks) > most) && tasks != view.planned_tasks {
             let fixed_ms = model.profiles[view.at].fixed_ms;
             let fixed_ms = if tasks < view.planned_tasks {
                 MEASURED.map(|share| share * fixed_ms)
