@@ -13,7 +13,12 @@ from workloads import longpole
 from workloads.engine import VERSIONS, Engine, workspace
 
 EVERYTHING = os.environ.get("LONGPOLE_ALL_ENGINE_TESTS") == "1"
-FOLDERS = ["month=01/city=北京", "month=1/city=a%2Fb c", "month=02/city=__HIVE_DEFAULT_PARTITION__", "month=2/city=[x]+y:z"]
+FOLDERS = [
+    "month=01/city=北京",
+    "month=1/city=a%2Fb c",
+    "month=02/city=__HIVE_DEFAULT_PARTITION__",
+    "month=2/city=[x]+y:z",
+]
 
 WRITE_PARQUET = """
 import datetime, decimal, pathlib, sys
@@ -74,6 +79,7 @@ class Layout(unittest.TestCase):
 
     def start(self, source, target, *options):
         spark = ["--master", "local[2]", "--conf", "spark.ui.enabled=false", "--conf", "spark.sql.shuffle.partitions=4"]
+        spark += ["--conf", "spark.sql.parquet.datetimeRebaseModeInRead=CORRECTED"]
         command = [longpole.binary(), "compact", source, "--into", target, "--format", "json", *options, "--", *spark]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
         return subprocess.Popen(command, env=self.engine.environment(), cwd=self.root, **pipes)
@@ -88,7 +94,11 @@ class Layout(unittest.TestCase):
         return complaint if status else json.loads(answer)
 
     def assert_same_rows(self, source, target):
-        self.assertEqual(*(json.loads(self.python(READ_COLUMNAR, folder)) for folder in (source, target)))
+        before, after = (json.loads(self.python(READ_COLUMNAR, folder)) for folder in (source, target))
+        self.assertEqual(*({folder: len(rows) for folder, rows in side.items()} for side in (before, after)))
+        for folder, rows in before.items():
+            for row, copied in zip(rows, after[folder], strict=True):
+                self.assertEqual(row, copied)
 
     @on_spark(VERSIONS[0])
     def test_parquet_keeps_its_columns_folders_and_order(self, source, target):

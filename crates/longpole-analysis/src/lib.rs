@@ -8,6 +8,7 @@ mod context;
 mod cost;
 mod evidence;
 mod intervals;
+mod job_fix;
 pub mod layout;
 mod options;
 mod predict;
@@ -21,6 +22,7 @@ mod wall_time;
 use longpole_model::diagnosis::{Confidence, Overview, Usage};
 use longpole_model::{Diagnosis, Run, TaskTime};
 
+pub use job_fix::job_fix;
 pub use options::{Goal, Options, Prices, Thresholds};
 pub use predict::{Limits, Request, predict};
 pub use rules::{RULES, Rule, setting_finding};

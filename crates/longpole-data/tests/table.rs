@@ -91,6 +91,6 @@ fn reads_footers_of_files_whose_names_say_nothing() {
 
     let table = list(root.path());
     let footers: Vec<_> = table.files.iter().map(|file| table.footer(file).ok()).collect();
-    let footer = Some(Some(Footer { rows: 3, columns: vec!["id".into(), "city".into()], groups: 1 }));
+    let footer = Some(Some(Footer { rows: 3, columns: vec!["id".into(), "city".into()], groups: 1, has_int96: false }));
     assert_eq!(footers, [footer.clone(), footer, Some(None), None]);
 }

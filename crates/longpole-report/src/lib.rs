@@ -7,6 +7,7 @@ pub mod explain;
 mod finding;
 pub mod html;
 pub mod inspect;
+pub mod job_fix;
 pub mod keys;
 pub mod layout;
 mod page;

@@ -91,3 +91,10 @@ pub fn reader(plan: &Plan, shuffle: usize) -> Option<&Operator> {
     let above = plan.ancestors(shuffle).map(|at| &plan[at]).find(|it| !it.kind.is_wrapper() && it.kind != Reused)?;
     (above.kind == ShuffleRead).then_some(above)
 }
+
+/// Whether every function of a window sees all of a key's rows, in no order.
+pub fn is_whole_partition(window: &Operator) -> bool {
+    let count = |words: &str| window.text.matches(words).count();
+    count(" NULLS ") + count("more fields") == 0
+        && count("specifiedwindowframe(") == count("unboundedpreceding$(), unboundedfollowing$()")
+}

@@ -1,7 +1,7 @@
 use longpole_model::describe::Partitioning;
 
 use super::prelude::*;
-use crate::evidence::skew::Skew;
+use crate::evidence::skew::{Skew, is_whole_partition};
 
 pub const RULE: Rule = Rule {
     name: "group-skew",
@@ -135,10 +135,6 @@ fn describe(cx: &Context<'_>, view: &StageView<'_>, plan: &Plan, operator: Optio
         evidence: vec![("columns", Quantity::Words(names))],
         ..view.finding(operator.or(Some(shuffle)), summary)
     }
-}
-
-fn is_whole_partition(window: &Operator) -> bool {
-    !window.text.contains(" NULLS ") && !window.text.contains("more fields")
 }
 
 fn describe_rdd(cx: &Context<'_>, view: &StageView<'_>) -> Finding {

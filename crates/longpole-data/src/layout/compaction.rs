@@ -22,7 +22,7 @@ pub struct Compaction {
     target_bytes: u64,
     /// Spark fails on a Parquet or ORC file of no bytes, so it must then be told the others one by one.
     has_empty_files: bool,
-    /// Whether timestamps are stored in the old way that Hive and Impala expect.
+
     has_int96: bool,
     files: Vec<SourceFile>,
     #[serde(skip)]
@@ -45,6 +45,7 @@ pub struct Contents {
     rows_by_folder: BTreeMap<String, u64>,
     /// In lower case, as Spark matches them.
     columns: BTreeSet<String>,
+    has_int96: bool,
 }
 
 impl Compaction {
@@ -100,7 +101,7 @@ impl Compaction {
             header,
             target_bytes,
             has_empty_files: files.len() < table.files.len(),
-            has_int96: true,
+            has_int96: contents.as_ref().is_some_and(|contents| contents.has_int96),
             files: files.iter().enumerate().map(source_file).collect(),
             contents,
         })
@@ -140,6 +141,7 @@ impl Contents {
             if footer.rows > 0 {
                 *contents.rows_by_folder.entry(file.folder.path.clone()).or_default() += footer.rows;
             }
+            contents.has_int96 |= footer.has_int96;
             contents.columns.extend(footer.columns.iter().map(|column| column.to_lowercase()));
         }
         Ok((footers.iter().map(|footer| footer.rows).collect(), contents))

@@ -17,6 +17,8 @@ pub struct Footer {
     pub columns: Vec<String>,
     /// Row groups or stripes: the most tasks that can share the file's rows.
     pub groups: usize,
+    /// Whether it stores timestamps in Parquet's old way, which Hive and Impala expect.
+    pub has_int96: bool,
 }
 
 pub(super) fn of_parquet(object: &Object) -> io::Result<Footer> {
@@ -27,13 +29,18 @@ pub(super) fn of_parquet(object: &Object) -> io::Result<Footer> {
         rows: file.num_rows().try_into().map_err(io::Error::other)?,
         columns,
         groups: metadata.num_row_groups(),
+        has_int96: file
+            .schema_descr()
+            .columns()
+            .iter()
+            .any(|column| column.physical_type() == parquet::basic::Type::INT96),
     })
 }
 
 pub(super) fn of_orc(mut object: Object) -> io::Result<Footer> {
     let metadata = orc_rust::reader::metadata::read_metadata(&mut object).map_err(io::Error::other)?;
     let columns = metadata.root_data_type().children().iter().map(|column| column.name().to_owned()).collect();
-    Ok(Footer { rows: metadata.number_of_rows(), columns, groups: metadata.stripe_metadatas().len() })
+    Ok(Footer { rows: metadata.number_of_rows(), columns, groups: metadata.stripe_metadatas().len(), has_int96: false })
 }
 
 /// An object from some offset on.

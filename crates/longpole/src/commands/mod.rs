@@ -7,6 +7,7 @@ pub mod diagnose;
 pub mod explain;
 pub mod files;
 pub mod inspect;
+mod job_fix;
 pub mod keys;
 pub mod predict;
 pub mod rewrite;

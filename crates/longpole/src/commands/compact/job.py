@@ -32,6 +32,12 @@ SETTINGS = {
     "spark.sql.parquet.int96RebaseModeInWrite": "CORRECTED",
     "spark.sql.parquet.outputTimestampType": "INT96" if REQUEST["has_int96"] else "TIMESTAMP_MICROS",
 }
+KNOWN_FAILURES = {
+    "CANNOT_MERGE_|Failed to merge|Failed merging": "a column has different types in different files, so no one file can "
+    "hold both; compact each type's folders apart",
+    "READ_ANCIENT_DATETIME": "it holds dates before 1582 or times before 1900, in a calendar that the files do not name; "
+    "after --, set spark.sql.parquet.datetimeRebaseModeInRead and int96RebaseModeInRead as the table's readers do",
+}
 NOTICE = "longpole compact did not finish here. The source is unchanged: delete this folder and run it again.\n"
 
 
@@ -200,7 +206,9 @@ def publish(target: Folder, written: list[str], slots: list[tuple[str, str | Non
             raise Refusal(f"a new file could not be moved to {name}")
 
     with ThreadPoolExecutor(16) as pool:
-        list(pool.map(lambda folder: target.storage.mkdirs(target.path(folder)), {f["folder"] for f in REQUEST["files"]}))
+        list(
+            pool.map(lambda folder: target.storage.mkdirs(target.path(folder)), {f["folder"] for f in REQUEST["files"]})
+        )
         list(pool.map(move, written))
     target.storage.delete(target.path("_unfinished"), True)
     target.storage.delete(target.path("UNFINISHED"), False)
@@ -215,14 +223,7 @@ def compact(spark: SparkSession) -> dict[str, Any]:
         raise Refusal("the target is not empty; name a new folder")
     is_folder = source.storage.getFileStatus(source.path()).isDirectory()
     one_by_one = [f"{source.location}/{path_of(file)}" for file in REQUEST["files"]]
-    try:
-        data = read(spark, one_by_one if is_folder and REQUEST["has_empty_files"] else [source.location])
-    except Exception as error:
-        clash = re.search(r"(Failed to merge (incompatible|fields|decimal)|\[CANNOT_MERGE_INCOMP).*", str(error))
-        if clash or "CANNOT_MERGE_SCHEMAS" in str(error):
-            detail = f" ({clash.group()})" if clash else ""
-            raise Refusal(f"a column has different types in different files{detail}; compact those apart") from None
-        raise
+    data = read(spark, one_by_one if is_folder and REQUEST["has_empty_files"] else [source.location])
     before = survey(data, source.path() if is_folder else source.path().getParent())
     check_source(before)
 
@@ -250,6 +251,11 @@ def main() -> None:
         print("longpole-answer: " + json.dumps(compact(spark)))
     except Refusal as refusal:
         print("longpole-error: " + " ".join(str(refusal).splitlines()))
+    except Exception as error:
+        known = [reason for sign, reason in KNOWN_FAILURES.items() if re.search(sign, str(error))]
+        if not known:
+            raise
+        print("longpole-error: " + known[0])
     finally:
         spark.stop()
 
