@@ -47,7 +47,7 @@ root, found = pathlib.Path(sys.argv[1]), {}
 for file in sorted(root.rglob("[!._]*.*")):
     if file.stat().st_size:
         reader = pyarrow.orc.ORCFile if file.suffix == ".orc" else pyarrow.parquet.ParquetFile
-        rows = [{key: value for key, value in row.items() if value is not None} for row in reader(file).read().to_pylist()]
+        rows = [{key: it for key, it in row.items() if it is not None} for row in reader(file).read().to_pylist()]
         found.setdefault(str(file.parent.relative_to(root)), []).extend(rows)
 print(json.dumps(found, default=str))
 """

@@ -158,7 +158,8 @@ impl Fix {
 }
 
 /// A change rather than a value, because the user's own value may hold a secret that must stay as it is.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "kebab-case")]
 pub enum SettingChange {
     Set { key: String, value: String },
     Unset { key: String },

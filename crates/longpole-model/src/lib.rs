@@ -19,6 +19,7 @@ pub mod stage;
 pub mod stats;
 pub mod stored;
 pub mod task;
+pub mod tuning;
 pub mod units;
 
 pub use diagnosis::Diagnosis;

@@ -33,10 +33,13 @@ SETTINGS = {
     "spark.sql.parquet.outputTimestampType": "INT96" if REQUEST["has_int96"] else "TIMESTAMP_MICROS",
 }
 KNOWN_FAILURES = {
-    "CANNOT_MERGE_|Failed to merge|Failed merging": "a column has different types in different files, so no one file can "
-    "hold both; compact each type's folders apart",
-    "READ_ANCIENT_DATETIME": "it holds dates before 1582 or times before 1900, in a calendar that the files do not name; "
-    "after --, set spark.sql.parquet.datetimeRebaseModeInRead and int96RebaseModeInRead as the table's readers do",
+    "CANNOT_MERGE_|Failed to merge|Failed merging": (
+        "a column has different types in different files, so no one file can hold both; compact those folders apart"
+    ),
+    "READ_ANCIENT_DATETIME": (
+        "it holds dates before 1582 or times before 1900, in a calendar that the files do not name; after --, set "
+        "spark.sql.parquet.datetimeRebaseModeInRead and int96RebaseModeInRead as the table's readers do"
+    ),
 }
 NOTICE = "longpole compact did not finish here. The source is unchanged: delete this folder and run it again.\n"
 
