@@ -8,7 +8,8 @@ use std::sync::{Arc, Mutex};
 
 use crate::archive::{self, Member};
 use crate::codec::{self, Unpacked};
-use crate::{Content, Error, MAX_ARCHIVE_DEPTH, Stream};
+use crate::download::Download;
+use crate::{Arrived, Content, Delivery, Error, MAX_ARCHIVE_DEPTH, Stream};
 
 pub struct Blob {
     /// The path as the user gave it, continued with `/` inside an archive.
@@ -25,6 +26,7 @@ pub(crate) enum Data {
     File(PathBuf),
     Member(Member),
     Stream(Mutex<Stream>),
+    Download(Download),
     /// Found but out of reach; the reason is given when it is opened.
     Unreadable(io::Error),
 }
@@ -39,6 +41,31 @@ impl Blob {
         Self { name: name.to_owned(), size: 0, discovered: false, archive_depth: 0, data }
     }
 
+    /// Bytes from another machine, which `start` sends for when they are first wanted.
+    pub fn download(
+        name: String,
+        size: u64,
+        discovered: bool,
+        start: impl FnOnce() -> io::Result<Arrived> + Send + 'static,
+    ) -> Self {
+        Self { name, size, discovered, archive_depth: 0, data: Data::Download(Download::new(Box::new(start))) }
+    }
+
+    /// Waits for the first bytes of a download, so that opening it does not.
+    pub fn fetch(&mut self) {
+        if let Data::Download(download) = &mut self.data {
+            download.start();
+        }
+    }
+
+    /// Tells later on whether the bytes stopped on their way here.
+    pub fn delivery(&self) -> Delivery {
+        match &self.data {
+            Data::Download(download) => download.delivery.clone(),
+            _ => Delivery::default(),
+        }
+    }
+
     /// The folder and the file name.
     pub fn split_name(&self) -> (&str, &str) {
         self.name.rsplit_once(std::path::is_separator).unwrap_or(("", &self.name))
@@ -48,11 +75,11 @@ impl Blob {
     pub fn open(self, progress: &Progress) -> Result<Content, Error> {
         let mut seekable = None;
         let stream: Stream = match self.data {
-            Data::File(path) => {
-                let file = File::open(&path)?;
-                seekable = file.metadata()?.is_file().then_some(path);
-                Box::new(file)
-            }
+            Data::File(path) => keep_handle(File::open(path)?, &mut seekable)?,
+            Data::Download(download) => match download.open()? {
+                Arrived::Whole(file) => keep_handle(file, &mut seekable)?,
+                Arrived::Start(stream) => stream,
+            },
             Data::Member(member) => member.open(),
             Data::Stream(stream) => stream.into_inner().expect("it is never locked"),
             Data::Unreadable(error) => return Err(error.into()),
@@ -63,7 +90,7 @@ impl Blob {
             _ if self.archive_depth >= MAX_ARCHIVE_DEPTH => return Err(Error::ArchivesTooDeep),
             Unpacked::Tar(stream) => archive::tar_members(stream)?,
             Unpacked::Zip { stream, compressed } => match seekable.filter(|_| !compressed) {
-                Some(path) => archive::zip_members(File::open(path)?)?,
+                Some(file) => archive::zip_members(file)?,
                 None => archive::zip_members(archive::spool(stream)?)?,
             },
         };
@@ -79,6 +106,12 @@ impl Blob {
     }
 }
 
+/// A zip is read in place if it is a real file.
+fn keep_handle(file: File, seekable: &mut Option<File>) -> io::Result<Stream> {
+    *seekable = file.metadata()?.is_file().then(|| file.try_clone()).transpose()?;
+    Ok(Box::new(file))
+}
+
 /// Stored bytes read so far, out of those known of. Clones share the counts.
 #[derive(Clone, Debug, Default)]
 pub struct Progress(Arc<[AtomicU64; 2]>);
@@ -88,7 +121,7 @@ impl Progress {
         self.0[1].fetch_add(bytes, Relaxed);
     }
 
-    fn advance(&self, bytes: u64) {
+    pub fn advance(&self, bytes: u64) {
         self.0[0].fetch_add(bytes, Relaxed);
     }
 

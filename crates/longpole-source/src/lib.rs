@@ -3,6 +3,7 @@
 mod archive;
 mod blob;
 mod codec;
+mod download;
 mod folder;
 mod java_framing;
 
@@ -10,6 +11,7 @@ use std::io::{self, Read};
 
 pub use blob::{Blob, Progress};
 pub use codec::Text;
+pub use download::{Arrived, Delivery};
 pub use folder::list;
 
 /// Archives inside archives.
@@ -29,6 +31,8 @@ pub enum Content {
 pub enum Error {
     #[error("{0}")]
     Io(#[from] io::Error),
+    #[error("{0}")]
+    NotDelivered(String),
     #[error("it is compressed with {0}, which is not supported; unpack it first")]
     UnsupportedCodec(&'static str),
     #[error("its {codec} data is cut or corrupt from the start ({cause}); copy the file again")]

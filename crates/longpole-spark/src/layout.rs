@@ -18,6 +18,15 @@ impl Log {
         self.parts.iter().map(|part| part.size).sum()
     }
 
+    /// Waits for the first bytes, if they come from another machine.
+    pub fn fetch(&mut self) {
+        self.parts[0].fetch();
+    }
+
+    pub fn part_names(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().map(|part| part.name.as_str())
+    }
+
     /// If this turns out to be no event log, the user should hear of it.
     pub fn is_expected(&self) -> bool {
         self.named_like_a_log || self.parts.iter().any(|part| !part.discovered)

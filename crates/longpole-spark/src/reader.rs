@@ -29,13 +29,16 @@ pub fn read(log: Log, cores: &Cores, progress: &Progress) -> Result<Opened, Erro
     for part in log.parts {
         reader.part = several.then(|| printable(part.split_name().1).into_owned());
         reader.line = 0;
+        let delivery = part.delivery();
         let checked = part.open(progress).map_err(Error::from).and_then(|content| match &content {
             Content::Text(text) => sniff::check(text.head()).map(|()| content),
             Content::Archive(_) => Ok(content),
         });
+        delivery.check()?;
         match checked {
             Ok(Content::Text(text)) => {
                 let stopped = pipeline::run(text, &mut reader, cores);
+                delivery.check()?;
                 reader.end_part(stopped)?;
             }
             Ok(Content::Archive(blobs)) if !several => return Ok(Opened::Archive(group(blobs))),

@@ -10,19 +10,22 @@ use longpole_source::{Blob, Progress};
 use longpole_spark::{Cores, Error, Log, Opened};
 use rayon::prelude::*;
 
+use crate::access::Access;
+
 pub type Loaded<T> = Vec<Result<T, Unreadable>>;
 
-pub struct Loader<F> {
+pub struct Loader<'a, F> {
+    access: &'a Access,
     cores: Cores,
     progress: Progress,
     /// Gets each run and the name of its log.
     digest: F,
 }
 
-impl<T: Send, F: Fn(Run, &str) -> T + Sync> Loader<F> {
-    pub fn new(_: &crate::access::Access, progress: &Progress, digest: F) -> Self {
+impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
+    pub fn new(access: &'a Access, progress: &Progress, digest: F) -> Self {
         let cores = Cores::new(std::thread::available_parallelism().map_or(1, usize::from));
-        Self { cores, progress: progress.clone(), digest }
+        Self { access, cores, progress: progress.clone(), digest }
     }
 
     /// One list for each source, in their order. Files named side by side count as one source, since they may be parts of one log.
@@ -31,7 +34,7 @@ impl<T: Send, F: Fn(Run, &str) -> T + Sync> Loader<F> {
         let mut listed = Vec::new();
         for paths in sources.chunk_by(|a, b| is_file(a) && is_file(b)) {
             let name = paths[0].display().to_string();
-            match paths.iter().map(|path| list(path)).collect::<Result<Vec<_>, _>>() {
+            match paths.iter().map(|path| list(path, self.access)).collect::<Result<Vec<_>, _>>() {
                 Ok(blobs) if is_file(&paths[0]) => {
                     let logs = longpole_spark::group(blobs.into_iter().flatten().collect());
                     listed.extend(logs.into_iter().map(|log| (log.name.clone(), Ok(vec![log]))));
@@ -76,14 +79,19 @@ fn in_parallel<I: Send, O: Send>(items: Vec<I>, work: impl Fn(I) -> O + Sync + S
     }
 }
 
-fn list(path: &Path) -> Result<Vec<Blob>, String> {
+fn list(path: &Path, access: &Access) -> Result<Vec<Blob>, String> {
+    if let Some(url) = path.to_str().filter(|path| longpole_remote::is_url(path)) {
+        let blob = |object: longpole_remote::Object| {
+            let start = longpole_source::Arrived::Start(Box::new(object.stream()));
+            Blob::download(object.url, object.size, !object.path.is_empty(), || Ok(start))
+        };
+        let objects = access.connection.remote()?.list(url).map_err(|error| error.to_string())?;
+        return Ok(objects.into_iter().map(blob).collect());
+    }
     if path == Path::new("-") {
         return Ok(vec![Blob::stream("standard input", io::stdin())]);
     }
     longpole_source::list(path).map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound if path.to_string_lossy().contains("://") => {
-            "only local paths can be read; copy the log to this machine, or pipe it to `longpole diagnose -`".to_owned()
-        }
         io::ErrorKind::NotFound => {
             "no such file or folder. Give an event log, or the folder that spark.eventLog.dir names".to_owned()
         }
@@ -93,7 +101,8 @@ fn list(path: &Path) -> Result<Vec<Blob>, String> {
 
 pub fn unreadable(name: &str, error: &dyn std::fmt::Display) -> Unreadable {
     // A name can be a URL with a password or a signature in it.
+    let name = longpole_remote::shown(name);
     let source =
-        if name.contains("://") { longpole_model::redact::Redactor::default().text(name) } else { printable(name) };
+        if name.contains("://") { longpole_model::redact::Redactor::default().text(&name) } else { printable(&name) };
     Unreadable { source: source.into_owned(), error: printable(&error.to_string()).into_owned() }
 }

@@ -1,0 +1,86 @@
+//! Takes URLs apart, and escapes their parts.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use url::Url;
+
+use crate::Error;
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// A URL as Hadoop reads it: the path is the name as it stands, with no escapes.
+pub(crate) struct Address<'a> {
+    /// In lower case.
+    pub(crate) scheme: String,
+    pub(crate) authority: &'a str,
+    /// Without the first slash.
+    pub(crate) path: &'a str,
+}
+
+impl<'a> Address<'a> {
+    pub(crate) fn parse(url: &'a str) -> Option<Self> {
+        let (scheme, rest) = url.trim().split_once("://")?;
+        let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+        let is_scheme = scheme.len() > 1 && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'+');
+        is_scheme.then(|| Self { scheme: scheme.to_ascii_lowercase(), authority, path })
+    }
+
+    pub(crate) fn is_azure(&self) -> bool {
+        ["abfs", "abfss", "wasb", "wasbs"].contains(&self.scheme.as_str())
+    }
+}
+
+pub fn is_url(source: &str) -> bool {
+    Address::parse(source).is_some()
+}
+
+/// The URL without its user, password and query, any of which may be a secret.
+pub fn shown(url: &str) -> String {
+    let Some(address) = Address::parse(url) else { return url.to_owned() };
+    let mut rest = url.trim().split_once("://").map_or("", |(_, rest)| rest);
+    // A password may hold a slash, so what looks like a port may be its start.
+    let has_password = address.authority.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    if has_password || (address.authority.contains('@') && (!address.is_azure() || address.authority.contains(':'))) {
+        rest = rest.rsplit_once('@').map_or(rest, |(_, host_and_path)| host_and_path);
+    }
+    format!("{}://{}", address.scheme, rest.split('?').next().unwrap_or_default())
+}
+
+pub(crate) fn web(url: &str) -> Result<Url, Error> {
+    match Url::parse(url) {
+        Ok(url) if ["http", "https"].contains(&url.scheme()) => Ok(url),
+        Ok(_) => Err(Error::new("the address must start with http:// or https://")),
+        Err(error) => Err(Error::new(format!("the address is not a valid URL: {error}"))),
+    }
+}
+
+/// One segment of a path, or one value of a query.
+pub(crate) fn escape(text: &str) -> String {
+    utf8_percent_encode(text, RESERVED).to_string()
+}
+
+pub(crate) fn escape_path(path: &str) -> String {
+    path.split('/').map(escape).collect::<Vec<_>>().join("/")
+}
+
+pub(crate) fn unescape(text: &str) -> String {
+    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shown_url_holds_no_secret() {
+        for (url, expected) in [
+            ("https://ada:pa55@history:18480/history/app-1?token=abc", "https://history:18480/history/app-1"),
+            ("https://tok3n@history/", "https://history/"),
+            ("s3a://KEY:se/cr+et@bucket/logs", "s3a://bucket/logs"),
+            ("abfss://logs@lake.dfs.core.windows.net/a?sv=1&sig=x", "abfss://logs@lake.dfs.core.windows.net/a"),
+            ("s3://bucket/at=10:00/me@there", "s3://bucket/at=10:00/me@there"),
+            ("HDFS://name:8020/me@there", "hdfs://name:8020/me@there"),
+        ] {
+            assert_eq!(shown(url), expected);
+        }
+    }
+}
