@@ -11,6 +11,7 @@
 
 mod address;
 mod error;
+mod history;
 pub mod http;
 mod retry;
 mod store;
@@ -21,6 +22,7 @@ use std::time::Duration;
 
 pub use address::{is_url, shown};
 pub use error::Error;
+pub use history::{Attempt, HistoryServer};
 pub use store::{Listing, Object, ObjectStream};
 
 use crate::http::{Client, Credentials, Identity, Login, Wire};

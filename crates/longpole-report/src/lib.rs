@@ -8,6 +8,7 @@ mod finding;
 pub mod html;
 pub mod inspect;
 pub mod keys;
+pub mod list;
 mod page;
 pub mod predict;
 pub mod rewrite;

@@ -94,7 +94,7 @@ impl Blob {
                 None => archive::zip_members(archive::spool(stream)?)?,
             },
         };
-        let blobs = members.into_iter().filter(|(name, ..)| !name.split('/').any(crate::folder::is_clutter));
+        let blobs = members.into_iter().filter(|(name, ..)| !crate::is_clutter(name));
         let blob = |(name, size, data)| Blob {
             name: format!("{}/{name}", self.name),
             size,

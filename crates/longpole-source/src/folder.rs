@@ -29,6 +29,6 @@ pub fn list(path: &Path) -> io::Result<Vec<Blob>> {
 }
 
 /// Checksums, `.DS_Store` and the resource forks that macOS adds to archives.
-pub(crate) fn is_clutter(name: &str) -> bool {
-    name == "__MACOSX" || (name.starts_with('.') && name != "." && name != "..")
+pub fn is_clutter(path: &str) -> bool {
+    path.split('/').any(|name| name == "__MACOSX" || (name.starts_with('.') && name != "." && name != ".."))
 }

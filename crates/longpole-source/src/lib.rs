@@ -12,7 +12,7 @@ use std::io::{self, Read};
 pub use blob::{Blob, Progress};
 pub use codec::Text;
 pub use download::{Arrived, Delivery};
-pub use folder::list;
+pub use folder::{is_clutter, list};
 
 /// Archives inside archives.
 pub const MAX_ARCHIVE_DEPTH: usize = 4;

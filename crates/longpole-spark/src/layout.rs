@@ -14,6 +14,11 @@ pub struct Log {
 }
 
 impl Log {
+    /// One file, whatever its name.
+    pub fn of(blob: Blob) -> Self {
+        assemble(vec![(None, blob)])
+    }
+
     pub fn size(&self) -> u64 {
         self.parts.iter().map(|part| part.size).sum()
     }

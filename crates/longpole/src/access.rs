@@ -1,4 +1,6 @@
-//! How to reach sources that are not on this machine.
+//! Which applications to read, and how to reach sources that are not on this machine.
+
+mod selection;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,11 +10,14 @@ use clap::Args;
 use longpole_remote::http::Identity;
 use longpole_remote::{Remote, Settings};
 
+pub use self::selection::Selection;
 use crate::side_files;
 
 /// For commands that read event logs.
 #[derive(Args)]
 pub struct Access {
+    #[command(flatten)]
+    pub selection: Selection,
     #[command(flatten)]
     pub connection: Connection,
 }

@@ -1,68 +1,125 @@
 //! Reads every log in the given sources, in parallel, and keeps only what the caller makes of each run.
 
+mod remote;
+mod threads;
+
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use longpole_model::Run;
-use longpole_model::redact::printable;
+use longpole_model::redact::{Redactor, printable};
+use longpole_remote::{Attempt, Remote};
 use longpole_report::Unreadable;
 use longpole_source::{Blob, Progress};
 use longpole_spark::{Cores, Error, Log, Opened};
 use rayon::prelude::*;
 
+use self::threads::{Turns, on_threads};
 use crate::access::Access;
+
+const SOURCES_AT_A_TIME: usize = 4;
 
 pub type Loaded<T> = Vec<Result<T, Unreadable>>;
 
 pub struct Loader<'a, F> {
     access: &'a Access,
+    remote: OnceLock<Result<Remote, String>>,
     cores: Cores,
+    turns: Turns,
     progress: Progress,
     /// Gets each run and the name of its log.
     digest: F,
 }
 
+enum Listed {
+    Local(Vec<Log>),
+    Remote(remote::Found),
+}
+
 impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
     pub fn new(access: &'a Access, progress: &Progress, digest: F) -> Self {
-        let cores = Cores::new(std::thread::available_parallelism().map_or(1, usize::from));
-        Self { access, cores, progress: progress.clone(), digest }
+        let count = std::thread::available_parallelism().map_or(1, usize::from);
+        let (cores, turns) = (Cores::new(count), Turns::new(count));
+        Self { access, remote: OnceLock::new(), cores, turns, progress: progress.clone(), digest }
     }
 
     /// One list for each source, in their order. Files named side by side count as one source, since they may be parts of one log.
     pub fn load(&self, sources: &[PathBuf]) -> Vec<Loaded<T>> {
         let is_file = |path: &PathBuf| path.is_file();
+        let any_remote = sources.iter().any(|source| url_of(source).is_some());
+        let groups: Vec<_> = sources.chunk_by(|a, b| is_file(a) && is_file(b)).collect();
         let mut listed = Vec::new();
-        for paths in sources.chunk_by(|a, b| is_file(a) && is_file(b)) {
-            let name = paths[0].display().to_string();
-            match paths.iter().map(|path| list(path, self.access)).collect::<Result<Vec<_>, _>>() {
-                Ok(blobs) if is_file(&paths[0]) => {
-                    let logs = longpole_spark::group(blobs.into_iter().flatten().collect());
-                    listed.extend(logs.into_iter().map(|log| (log.name.clone(), Ok(vec![log]))));
+        for (first, logs) in for_sources(any_remote, groups, |paths| (&paths[0], self.list(paths))) {
+            match logs {
+                Ok(Listed::Local(logs)) if is_file(first) => {
+                    listed.extend(logs.into_iter().map(|log| (log.name.clone(), Ok(Listed::Local(vec![log])))));
                 }
-                Ok(blobs) => listed.push((name, Ok(longpole_spark::group(blobs.into_iter().flatten().collect())))),
-                Err(error) => listed.push((name, Err(error))),
+                logs => listed.push((first.display().to_string(), logs)),
             }
         }
-        listed.iter().flat_map(|(_, logs)| logs.iter().flatten()).for_each(|log| self.progress.expect(log.size()));
-        let read = |(name, logs): (String, Result<Vec<Log>, String>)| match logs {
-            Ok(logs) => self.read_all(&name, logs),
+        let selected = !self.access.selection.is_everything();
+        let read = |(name, listed): (String, Result<Listed, String>)| match listed.map(|logs| self.read_all(logs)) {
+            Ok(loaded) if loaded.is_empty() && !selected => vec![Err(unreadable(&name, &Error::NoLogs))],
+            Ok(loaded) => loaded,
             Err(error) => vec![Err(unreadable(&name, &error))],
         };
-        in_parallel(listed, read)
+        let mut loaded = for_sources(any_remote, listed, read);
+        if selected && loaded.iter().all(Vec::is_empty) {
+            let names: Vec<_> = sources.iter().map(|source| shown(&source.to_string_lossy())).take(3).collect();
+            let problem = "no application matches --app, --attempt, --name, --since and --until as given";
+            loaded = vec![vec![Err(unreadable(&names.join(", "), &problem))]];
+        }
+        loaded
     }
 
-    fn read_all(&self, name: &str, logs: Vec<Log>) -> Loaded<T> {
-        let loaded: Loaded<T> = in_parallel(logs, |log| self.read(log)).into_iter().flatten().collect();
-        if loaded.is_empty() { vec![Err(unreadable(name, &Error::NoLogs))] } else { loaded }
+    fn list(&self, paths: &[PathBuf]) -> Result<Listed, String> {
+        if let Some(url) = url_of(&paths[0]) {
+            let remote = self.remote.get_or_init(|| self.access.connection.remote()).as_ref()?;
+            let found = remote::find(remote, url, &self.access.selection, &self.progress);
+            let found = found.map_err(|error| error.to_string())?;
+            found.logs.iter().for_each(|(log, _)| self.progress.expect(log.size()));
+            return Ok(Listed::Remote(found));
+        }
+        let blobs = paths.iter().map(|path| list_local(path)).collect::<Result<Vec<_>, _>>()?;
+        let logs = longpole_spark::group(blobs.into_iter().flatten().collect());
+        logs.iter().for_each(|log| self.progress.expect(log.size()));
+        Ok(Listed::Local(logs))
     }
 
-    fn read(&self, log: Log) -> Loaded<T> {
-        let (name, expected) = (log.name.clone(), log.is_expected());
+    fn read_all(&self, listed: Listed) -> Loaded<T> {
+        let loaded = match listed {
+            Listed::Local(logs) => in_parallel(logs, |log| self.read(log, None)),
+            Listed::Remote(found) => on_threads(found.requests, found.logs, |(mut log, served)| {
+                log.fetch();
+                let _turn = self.turns.wait();
+                self.read(log, served.as_ref())
+            }),
+        };
+        loaded.into_iter().flatten().collect()
+    }
+
+    /// `served` is what the History Server that the log is from says of it.
+    fn read(&self, log: Log, served: Option<&Attempt>) -> Loaded<T> {
+        let name = served.map_or(&log.name, |attempt| &attempt.url).clone();
+        let expected = log.is_expected() || served.is_some();
+        // A server that fails to read the log halfway still closes the zip.
+        let must_end = served.is_some_and(|attempt| attempt.duration_ms.is_some());
+        let cut = || {
+            unreadable(&name, &"the download was cut: the server lists the application as finished, but sent no end")
+        };
         match longpole_spark::read(log, &self.cores, &self.progress) {
-            Ok(Opened::Runs(runs)) => runs.into_iter().map(|run| Ok((self.digest)(run, &name))).collect(),
+            Ok(Opened::Runs(runs)) if must_end && !runs.iter().any(|run| run.ended) => vec![Err(cut())],
+            Ok(Opened::Runs(mut runs)) => {
+                runs.retain(|run| served.is_some() || self.access.selection.has_run(run));
+                runs.into_iter().map(|run| Ok((self.digest)(run, &name))).collect()
+            }
+            Ok(Opened::Archive(logs)) if logs.is_empty() && served.is_some() => {
+                vec![Err(unreadable(&name, &"the server sent an empty zip; it may have lost the log"))]
+            }
             Ok(Opened::Archive(logs)) => {
                 logs.iter().for_each(|log| self.progress.expect(log.size()));
-                in_parallel(logs, |log| self.read(log)).into_iter().flatten().collect()
+                in_parallel(logs, |log| self.read(log, served)).into_iter().flatten().collect()
             }
             Err(error) if !expected && error.is_other_kind_of_file() => Vec::new(),
             Err(error) => vec![Err(unreadable(&name, &error))],
@@ -79,30 +136,40 @@ fn in_parallel<I: Send, O: Send>(items: Vec<I>, work: impl Fn(I) -> O + Sync + S
     }
 }
 
-fn list(path: &Path, access: &Access) -> Result<Vec<Blob>, String> {
-    if let Some(url) = path.to_str().filter(|path| longpole_remote::is_url(path)) {
-        let blob = |object: longpole_remote::Object| {
-            let start = longpole_source::Arrived::Start(Box::new(object.stream()));
-            Blob::download(object.url, object.size, !object.path.is_empty(), || Ok(start))
-        };
-        let objects = access.connection.remote()?.list(url).map_err(|error| error.to_string())?;
-        return Ok(objects.into_iter().map(blob).collect());
-    }
+/// A remote source waits for threads that may need rayon, so it must not hold one of rayon's.
+fn for_sources<I: Send, O: Send>(any_remote: bool, items: Vec<I>, work: impl Fn(I) -> O + Sync + Send) -> Vec<O> {
+    if any_remote { on_threads(SOURCES_AT_A_TIME, items, work) } else { in_parallel(items, work) }
+}
+
+fn url_of(source: &Path) -> Option<&str> {
+    source.to_str().filter(|source| longpole_remote::is_url(source) && !source.starts_with("file:"))
+}
+
+fn list_local(path: &Path) -> Result<Vec<Blob>, String> {
     if path == Path::new("-") {
         return Ok(vec![Blob::stream("standard input", io::stdin())]);
     }
-    longpole_source::list(path).map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => {
-            "no such file or folder. Give an event log, or the folder that spark.eventLog.dir names".to_owned()
+    // As `spark.eventLog.dir` often has it.
+    let as_url = path.to_str().and_then(|text| text.strip_prefix("file://").or(text.strip_prefix("file:")));
+    longpole_source::list(as_url.filter(|_| !path.exists()).map_or(path, Path::new)).map_err(|error| {
+        match error.kind() {
+            io::ErrorKind::NotFound => {
+                "no such file or folder. Give an event log, the folder that spark.eventLog.dir names, or a whole URL"
+                    .to_owned()
+            }
+            _ => error.to_string(),
         }
-        _ => error.to_string(),
     })
 }
 
+/// A name can be a URL with a password or a signature in it.
+fn shown(name: &str) -> String {
+    match name.contains("://") {
+        true => Redactor::default().text(&longpole_remote::shown(name)).into_owned(),
+        false => printable(name).into_owned(),
+    }
+}
+
 pub fn unreadable(name: &str, error: &dyn std::fmt::Display) -> Unreadable {
-    // A name can be a URL with a password or a signature in it.
-    let name = longpole_remote::shown(name);
-    let source =
-        if name.contains("://") { longpole_model::redact::Redactor::default().text(&name) } else { printable(&name) };
-    Unreadable { source: source.into_owned(), error: printable(&error.to_string()).into_owned() }
+    Unreadable { source: shown(name), error: printable(&error.to_string()).into_owned() }
 }

@@ -10,7 +10,7 @@ mod user_spark;
 use std::process::ExitCode;
 
 use clap::Parser;
-use commands::{Outcome, check, compare, diagnose, explain, inspect, keys, predict, rewrite};
+use commands::{Outcome, check, compare, diagnose, explain, inspect, keys, list, predict, rewrite};
 
 /// Names the real cause of a slow, costly or failing Spark job, and what to change.
 #[derive(Parser)]
@@ -20,6 +20,8 @@ enum Command {
     Diagnose(diagnose::Arguments),
     /// What ran: stages, executors, queries, one stage's tasks, one query's plan
     Inspect(inspect::Arguments),
+    /// Which applications does a History Server have?
+    List(list::Arguments),
     /// What a rule detects, its remedies, and when it is wrong
     Explain(explain::Arguments),
     /// Are these settings valid and sane?
@@ -38,6 +40,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Diagnose(arguments) => diagnose::run(&arguments),
         Command::Inspect(arguments) => inspect::run(&arguments),
+        Command::List(arguments) => list::run(&arguments),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Check(arguments) => check::run(&arguments),
         Command::Predict(arguments) => predict::run(&arguments),

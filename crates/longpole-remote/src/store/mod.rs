@@ -17,6 +17,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 pub use self::stream::ObjectStream;
+pub(crate) use self::webhdfs::WEBHDFS_ROOT;
 use crate::address::{Address, shown};
 use crate::{Error, Remote};
 

@@ -12,11 +12,11 @@ use crate::address::{self, Address, escape, escape_path, unescape};
 use crate::http::{Client, Credentials, HeaderMap, Login, Request, StatusCode, add_parameter};
 use crate::{Error, Remote};
 
-pub(crate) const API_ROOT: &str = "/webhdfs/v1";
+pub(crate) const WEBHDFS_ROOT: &str = "/webhdfs/v1";
 
 pub(super) struct WebHdfs {
     client: Client,
-    /// Ends in [`API_ROOT`].
+    /// Ends in [`WEBHDFS_ROOT`].
     base: String,
 }
 
@@ -67,19 +67,19 @@ impl WebHdfs {
         let hadoop_form = |scheme, port| {
             let has_port = address.authority.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
             let port = if has_port { "" } else { port };
-            address::web(&format!("{scheme}://{}{port}{API_ROOT}/{}", address.authority, escape_path(address.path)))
+            address::web(&format!("{scheme}://{}{port}{WEBHDFS_ROOT}/{}", address.authority, escape_path(address.path)))
         };
         let url = match address.scheme.as_str() {
             "webhdfs" => hadoop_form("http", ":9870"),
             "swebhdfs" => hadoop_form("https", ":9871"),
             _ => address::web(url),
         }?;
-        let (gateway, path) = url.path().split_once(API_ROOT).ok_or_else(|| {
-            Error::new(format!("files cannot be listed over plain HTTP; a WebHDFS address has {API_ROOT} in it"))
+        let (gateway, path) = url.path().split_once(WEBHDFS_ROOT).ok_or_else(|| {
+            Error::new(format!("files cannot be listed over plain HTTP; a WebHDFS address has {WEBHDFS_ROOT} in it"))
         })?;
         let user = variable("HADOOP_USER_NAME").or_else(|| variable("USER"));
         let client = remote.client_with(HadoopLogin { login: Login::new(&remote.settings.identity, &url), user })?;
-        let base = format!("{}{gateway}{API_ROOT}", url.origin().ascii_serialization());
+        let base = format!("{}{gateway}{WEBHDFS_ROOT}", url.origin().ascii_serialization());
         Ok((Self { client, base }, unescape(path.trim_start_matches('/'))))
     }
 

@@ -6,6 +6,7 @@ pub mod diagnose;
 pub mod explain;
 pub mod inspect;
 pub mod keys;
+pub mod list;
 pub mod predict;
 pub mod rewrite;
 
