@@ -10,6 +10,7 @@ pub mod inspect;
 pub mod job_fix;
 pub mod keys;
 pub mod layout;
+pub mod list;
 mod page;
 pub mod predict;
 pub mod rewrite;

@@ -14,8 +14,22 @@ pub struct Log {
 }
 
 impl Log {
+    /// One file, whatever its name.
+    pub fn of(blob: Blob) -> Self {
+        assemble(vec![(None, blob)])
+    }
+
     pub fn size(&self) -> u64 {
         self.parts.iter().map(|part| part.size).sum()
+    }
+
+    /// Waits for the first bytes, if they come from another machine.
+    pub fn fetch(&mut self) {
+        self.parts[0].fetch();
+    }
+
+    pub fn part_names(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().map(|part| part.name.as_str())
     }
 
     /// If this turns out to be no event log, the user should hear of it.

@@ -9,6 +9,7 @@ pub mod files;
 pub mod inspect;
 mod job_fix;
 pub mod keys;
+pub mod list;
 pub mod predict;
 pub mod rewrite;
 
