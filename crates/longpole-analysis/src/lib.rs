@@ -16,6 +16,7 @@ mod rank;
 mod recommend;
 mod replay;
 mod rules;
+pub mod tuner;
 mod unknowns;
 mod wall_time;
 

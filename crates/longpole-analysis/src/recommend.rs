@@ -24,6 +24,15 @@ const PARTITION_DEPENDENT: [&str; 7] = [
     "Sample ",
 ];
 
+const PARTITION_DEPENDENT_CALLS: [&str; 4] = ["sample", "randomSplit", "sampleByKey", "zipWithUniqueId"];
+
+/// An expression or call of the job whose values change with the partitioning.
+pub fn depends_on_partitioning<'a>(cx: &'a Context<'a>) -> Option<&'static str> {
+    Guard { cx, partition_dependent: None }
+        .partition_dependent()
+        .map(|(expression, _)| expression.trim_end_matches(['(', ' ']))
+}
+
 /// Takes each serious finding's first safe fix, in rank order, unless it clashes with one taken before.
 pub fn reconcile<'a>(cx: &'a Context<'a>, findings: &mut [Finding]) -> Vec<Recommended> {
     let mut guard = Guard { cx, partition_dependent: None };
@@ -105,6 +114,8 @@ impl Guard<'_> {
     /// One such expression in the run, and whether any of them is above a file scan or a shuffle rather than a plain range.
     fn partition_dependent(&mut self) -> Option<(&'static str, bool)> {
         *self.partition_dependent.get_or_insert_with(|| {
+            let rdds = self.cx.run.stages.iter().flat_map(|stage| &stage.rdds).filter_map(|rdd| rdd.scope.as_deref());
+            let of_rdds = rdds.filter_map(|scope| PARTITION_DEPENDENT_CALLS.into_iter().find(|call| *call == scope));
             let plans = self.cx.run.queries.iter().map(|query| &query.plan);
             let uses = plans.flat_map(|plan| {
                 plan.operators.iter().enumerate().filter_map(move |(at, operator)| {
@@ -115,7 +126,7 @@ impl Guard<'_> {
                     Some((expression, !plan.subtree(at).skip(1).all(|below| fixed(&plan[below]))))
                 })
             });
-            uses.max_by_key(|&(_, movable)| movable)
+            uses.chain(of_rdds.map(|call| (call, true))).max_by_key(|&(_, movable)| movable)
         })
     }
 }

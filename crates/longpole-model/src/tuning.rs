@@ -73,3 +73,38 @@ pub struct Best {
     pub baseline_ms: u64,
     pub best_ms: u64,
 }
+
+/// A finding that no trial can fix.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Leftover {
+    pub rule: &'static str,
+    pub summary: String,
+    pub saving_ms: Option<u64>,
+    /// What the user would have to do.
+    pub needs: String,
+}
+
+/// A whole tuning, as it ended.
+#[derive(Clone, Debug, Default)]
+pub struct Tuning {
+    pub job: String,
+    pub trials: Vec<Trial>,
+    /// `None` if no run finished.
+    pub best: Option<Best>,
+    /// Why it stopped, as a sentence.
+    pub ending: String,
+    pub left: Vec<Leftover>,
+    /// Of a sweep, by size.
+    pub rungs: Vec<Rung>,
+    pub warnings: Vec<String>,
+}
+
+/// The mean of the runs at one size.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Rung {
+    pub cores: u64,
+    pub runs: usize,
+    pub duration_ms: u64,
+    pub cost: f64,
+    pub is_knee: bool,
+}

@@ -15,6 +15,7 @@ mod page;
 pub mod predict;
 pub mod rewrite;
 mod table;
+pub mod tuning;
 
 use serde::Serialize;
 

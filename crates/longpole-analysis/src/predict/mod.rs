@@ -15,6 +15,7 @@ use longpole_model::units::{MIB, bytes, core_hours, duration};
 use longpole_model::{Estimate, Platform, Run};
 
 pub use sizing::Limits;
+pub(crate) use sizing::knee;
 
 use crate::advice::memory;
 use crate::context::Context;
@@ -71,8 +72,7 @@ fn predict_from<'a>(
     let needs_findings = !request.conf.is_empty() || !request.fixes.is_empty() || request.executor_memory.is_some();
     let findings = if needs_findings { rank::findings(cx, options) } else { Vec::new() };
     let request = conf::normalize(cx, &conf::resize_for_fixes(cx, &findings, request))?;
-    let mut model =
-        Model { cx, findings, profiles: scaling::profiles(cx), fit: Fit::default(), prices: options.prices };
+    let mut model = Model::new(cx, findings, options);
 
     let (peers, strangers): (Vec<&Run>, Vec<&Run>) =
         others.into_iter().partition(|other| calibrate::is_peer(run, other));
@@ -121,8 +121,13 @@ fn predict_from<'a>(
     })
 }
 
+/// For a request that changes only the number of slots.
+pub(crate) fn point<'a>(cx: &'a Context<'a>, request: &Request, options: &Options) -> Option<Point> {
+    Model::new(cx, Vec::new(), options).evaluate(request).ok().map(|outcome| outcome.point)
+}
+
 /// What the run's scans read. Spark 4 counts almost no bytes for Parquet, so the files' size stands in where it is larger.
-fn input_bytes(run: &Run) -> u64 {
+pub(crate) fn input_bytes(run: &Run) -> u64 {
     let of_stage = |stage: &longpole_model::Stage| {
         let files = run.operators_of(stage).filter_map(|(_, scan)| scan.value("size of files read")).max();
         let is_cached =
@@ -186,6 +191,10 @@ impl<'a> Scenario<'a> {
 }
 
 impl<'a> Model<'a> {
+    fn new(cx: &'a Context<'a>, findings: Vec<Priced<'a>>, options: &Options) -> Self {
+        Self { cx, findings, profiles: scaling::profiles(cx), fit: Fit::default(), prices: options.prices }
+    }
+
     fn observed_shape(&self) -> Shape {
         cost::recorded_shape(self.cx)
     }

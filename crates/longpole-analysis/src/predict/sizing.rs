@@ -38,6 +38,17 @@ impl Limits {
     }
 }
 
+/// Of two sizes, each with its time.
+fn is_flat(smaller: (u32, f64), larger: (u32, f64)) -> bool {
+    let doublings = (f64::from(larger.0) / f64::from(smaller.0)).log2();
+    (larger.1 / smaller.1).powf(1.0 / doublings) > 1.0 - WORTH_DOUBLING
+}
+
+/// The last step that still pays, since whole waves make the curve uneven.
+pub fn knee(curve: &[(u32, f64)]) -> usize {
+    curve.windows(2).rposition(|pair| !is_flat(pair[0], pair[1])).map_or(0, |at| at + 1)
+}
+
 pub(super) fn size(model: &Model<'_>, request: &Request) -> Result<Sizing, String> {
     let (cx, observed) = (model.cx, model.observed_shape());
     // In local mode the one executor is the machine, so its cores are what can vary.
@@ -60,18 +71,14 @@ pub(super) fn size(model: &Model<'_>, request: &Request) -> Result<Sizing, Strin
         .collect();
     counts.dedup();
     let mut curve: Vec<(u32, Point)> = counts.into_iter().filter_map(|count| Some((count, at(count).ok()?))).collect();
-    let is_flat = |pair: &[(u32, Point)]| {
-        let doublings = (f64::from(pair[1].0) / f64::from(pair[0].0)).log2();
-        (pair[1].1.time_ms.likely / pair[0].1.time_ms.likely).powf(1.0 / doublings) > 1.0 - WORTH_DOUBLING
-    };
-    while let Some(last @ [_, (count, _)]) = curve.last_chunk()
-        && !is_flat(last)
-        && let Ok(point) = at(count.saturating_mul(2))
+    let timed = |(count, point): &(u32, Point)| (*count, point.time_ms.likely);
+    while let Some([before, last]) = curve.last_chunk()
+        && !is_flat(timed(before), timed(last))
+        && let Ok(point) = at(last.0.saturating_mul(2))
     {
-        curve.push((count * 2, point));
+        curve.push((last.0 * 2, point));
     }
-    // The last step that still pays, since whole waves make the curve uneven.
-    let knee = curve.windows(2).rposition(|pair| !is_flat(pair)).map_or(0, |at| at + 1);
+    let knee = knee(&curve.iter().map(timed).collect::<Vec<_>>());
     let requested = model.scenario(request, observed, None)?.edit;
     let unlimited = Edit { slots: Some(Slots::Scaled { by: 1e6, least: 0, most: u32::MAX }), ..requested };
     let floor_ms = cx.run.duration_ms() as f64 - cx.replay.time_saved(&unlimited, Bound::Likely);

@@ -40,7 +40,7 @@ const SETTINGS: [(&str, &str); 24] = [
 const OTHERS_WITH_VALUE: [&str; 8] =
     ["--conf", "-c", "--properties-file", "--extra-properties-file", "--class", "--proxy-user", "--kill", "--status"];
 
-const SWITCHES: [&str; 8] =
+pub const SWITCHES: [&str; 8] =
     ["--help", "-h", "--load-spark-defaults", "--supervise", "--usage-error", "--verbose", "-v", "--version"];
 
 /// One argument, and its line if it came from a file.
@@ -75,11 +75,15 @@ pub fn launcher(path: &str) -> Option<Launcher> {
     }
 }
 
-fn setting_of(option: &str) -> Option<&'static str> {
+pub fn takes_value(option: &str) -> bool {
+    setting_of(option).is_some() || OTHERS_WITH_VALUE.contains(&option)
+}
+
+pub fn setting_of(option: &str) -> Option<&'static str> {
     SETTINGS.iter().find(|(known, _)| *known == option).map(|&(_, key)| key)
 }
 
-fn split_option(text: &str) -> (&str, Option<&str>) {
+pub fn split_option(text: &str) -> (&str, Option<&str>) {
     match text.split_once('=') {
         Some((name, value)) if text.starts_with(DASHES) => (name, Some(value)),
         _ => (text, None),
@@ -100,7 +104,7 @@ pub fn read_words(words: &[Word]) -> Declared {
         if SWITCHES.contains(&option) {
             continue;
         }
-        if setting_of(option).is_some() || OTHERS_WITH_VALUE.contains(&option) {
+        if takes_value(option) {
             let Some(value) = inline.or_else(|| rest.next().map(|word| word.text)) else {
                 declared.report(Syntax, Critical, option, word.line, format!("{option} has no value."), "Give it one.");
                 break;

@@ -2,12 +2,14 @@
 
 mod command;
 mod declared;
+mod edit;
 mod manifest;
 mod properties;
 mod script;
 
 pub use command::read_command;
 pub use declared::Declared;
+pub use edit::{edit_command, find_launcher, resolve};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ReadError {

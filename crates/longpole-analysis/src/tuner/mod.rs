@@ -1,0 +1,62 @@
+//! Chooses a job's next trial, and judges it afterwards. It keeps no state: the trials so far are all that it needs.
+
+mod bounds;
+mod proposals;
+mod side_effects;
+mod standing;
+mod sweep;
+
+use longpole_model::tuning::Measured;
+use longpole_model::units::GIB;
+use longpole_model::{Run, Stage};
+use rustc_hash::FxHashMap;
+
+pub use bounds::Bounds;
+pub use proposals::{Proposals, ladder, propose};
+pub use side_effects::{has_begun_to_write, unsafe_to_repeat};
+pub use standing::Standing;
+pub use sweep::rungs;
+
+use crate::cost::constants::MEMORY_PRICE;
+use crate::predict::{cost, input_bytes};
+use crate::{Goal, Options, with_context};
+
+/// The memory that usually comes with a core, for weighing the two where no prices are set.
+const BYTES_PER_CORE: u64 = 4 * GIB;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Policy {
+    pub goal: Goal,
+    /// Cost is lowered only while the job ends within this.
+    pub deadline_ms: Option<u64>,
+    pub bounds: Bounds,
+    /// The job is scheduled: its input changes, and a failure is not to be risked for memory.
+    pub is_scheduled: bool,
+    pub may_lower_memory: bool,
+}
+
+pub fn measure(run: &Run, options: &Options) -> Measured {
+    with_context(run, options, |cx| {
+        let cost = cost::recorded(cx, &options.prices);
+        let memory = cost.gb_hours.map_or(cost.core_hours, |hours| hours * (GIB as f64 / BYTES_PER_CORE as f64));
+        Measured {
+            duration_ms: run.duration_ms(),
+            startup_ms: cx.timeline.time.startup_ms,
+            cost: cost.money.unwrap_or(cost.core_hours * (1.0 - MEMORY_PRICE) + memory * MEMORY_PRICE),
+            cores: cx.usage.peak_cores,
+            input_bytes: input_bytes(run),
+            output_rows: output_rows(&run.stages),
+        }
+    })
+}
+
+/// A partition that was written again after a failure counts once.
+fn output_rows(stages: &[Stage]) -> u64 {
+    let tasks =
+        stages.iter().flat_map(|stage| stage.tasks.iter().map(|task| ((stage.id, task.partition), task.output_rows)));
+    let by_partition: FxHashMap<_, _> = tasks.filter(|&(_, rows)| rows > 0).collect();
+    match stages.iter().any(|stage| stage.summarized) {
+        true => stages.iter().map(|stage| stage.totals.output_rows).sum(),
+        false => by_partition.values().sum(),
+    }
+}
