@@ -7,6 +7,7 @@ pub mod compare;
 mod context;
 mod cost;
 mod evidence;
+pub mod history;
 mod intervals;
 mod job_fix;
 pub mod layout;

@@ -4,6 +4,7 @@ pub mod comparison;
 pub mod describe;
 pub mod diagnosis;
 pub mod finding;
+pub mod history;
 pub mod job_fix;
 pub mod keys;
 pub mod layout;
