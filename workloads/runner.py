@@ -3,7 +3,8 @@
 import json
 import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,15 +43,22 @@ def run_case(
     Raises WorkloadError when the job fails, unless the variant is declared to fail.
     """
     engine, run = Engine(spark), case.runs[variant]
-    data.prepare(engine, run.tables, scale)
-    with workspace() as root:
-        for table in run.tables:
-            (root / "data" / table.name).symlink_to(data.location(table, scale))
+    with staged(engine, case, variant, scale) as (root, program):
         settings = {"spark.app.name": case.app, **run.conf, **(conf or {}), **logging_conf(root)}
-        program = _stage_program(engine, case, variant, root, scale)
         status = engine.submit(root, settings, program, may_fail=run.fails)
         log = scrub(event_log(root).read_text(encoding="utf-8"), engine, root)
     return Recording(log, _duration_ms(log), succeeded=status == 0)
+
+
+@contextmanager
+def staged(engine: Engine, case: Case, variant: str, scale: float = 1.0) -> Iterator[tuple[Path, list[str]]]:
+    """A workspace with the variant's input and code, and the arguments that run it there."""
+    tables = case.runs[variant].tables
+    data.prepare(engine, tables, scale)
+    with workspace() as root:
+        for table in tables:
+            (root / "data" / table.name).symlink_to(data.location(table, scale))
+        yield root, _stage_program(engine, case, variant, root, scale)
 
 
 def _stage_program(engine: Engine, case: Case, variant: str, root: Path, scale: float) -> list[str]:

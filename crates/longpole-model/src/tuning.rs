@@ -22,6 +22,12 @@ pub struct Trial {
     pub outcome: Outcome,
 }
 
+impl Trial {
+    pub fn finished(&self) -> bool {
+        !matches!(self.outcome, Outcome::Failed | Outcome::Stopped)
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Purpose {

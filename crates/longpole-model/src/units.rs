@@ -49,6 +49,16 @@ pub fn parse_time(text: &str, bare_unit_ms: u64) -> Option<u64> {
     })
 }
 
+/// A time that a person typed, in one part or several: `90s`, `1h30m`.
+pub fn parse_duration(text: &str) -> Result<u64, &'static str> {
+    let parts = text.split_inclusive(['d', 'h', 'm', 's']);
+    let summed = || parts.map(|part| parse_time(part, 1000)).try_fold(0_u64, |sum, part| sum.checked_add(part?));
+    parse_time(text, 1000)
+        .or_else(summed)
+        .filter(|&ms| ms > 0)
+        .ok_or("give whole numbers and units, such as 90s, 45m or 1h30m")
+}
+
 /// A size as a setting's value, in the largest unit that divides it, after rounding up to KiB.
 pub fn size_setting(bytes: u64) -> String {
     let kib = bytes.div_ceil(KIB).max(1);

@@ -12,7 +12,7 @@ use crate::{Look, finding, versioned};
 
 const BAR_WIDTH: f64 = 18.0;
 
-/// The final value of each changed key, redacted; `None` where it is removed.
+/// The final value of each changed key that holds no secret; `None` where it is removed.
 pub type Conf<'a> = [(&'a str, Option<String>)];
 
 pub fn change(trial: &Trial) -> String {
@@ -44,13 +44,15 @@ pub fn text(tuning: &Tuning, conf: &Conf<'_>, look: Look) -> String {
     let mut page = Page::new(look);
     page.paragraph("", &format!("{}: {}", styled(BOLD, &tuning.job), headline(tuning)));
     page.paragraph("", &tuning.ending);
-    if !conf.is_empty() {
+    if let Some(best) = tuning.best.as_ref().filter(|best| !best.settings.is_empty()) {
         page.heading("Best settings");
         let flag = |(key, value): &(&str, Option<String>)| match value {
             Some(value) => format!("--conf {}", shlex::try_quote(&format!("{key}={value}")).unwrap_or_default()),
             None => format!("# remove {key}"),
         };
         conf.iter().for_each(|setting| page.code(2, &flag(setting)));
+        let by_hand = best.settings.iter().filter(|change| conf.iter().all(|(key, _)| *key != change.key()));
+        by_hand.for_each(|change| page.code(2, &format!("# {}", finding::setting(change))));
     }
     page.heading("Trials");
     let rows = tuning.trials.iter().enumerate().map(|(at, trial)| {
@@ -166,6 +168,7 @@ pub fn json(tuning: &Tuning, conf: &Conf<'_>) -> String {
         "best_ms": tuning.best.as_ref().map(|best| best.best_ms),
         "best_conf": set,
         "removed": removed,
+        "changes": tuning.best.as_ref().map(|best| &best.settings),
         "ending": tuning.ending,
         "trials": tuning.trials,
         "sweep": tuning.rungs,
@@ -179,5 +182,5 @@ pub fn next_json(job: &str, trial: &Trial, conf: &Conf<'_>) -> String {
     let (set, removed) = conf_json(conf);
     let trying = (trial.purpose == Purpose::Change)
         .then_some(json!({"rule": trial.rule, "reason": trial.reason, "change": trial.change}));
-    versioned(&json!({"job": job, "conf": set, "removed": removed, "trying": trying}))
+    versioned(&json!({"job": job, "conf": set, "removed": removed, "changes": trial.settings, "trying": trying}))
 }

@@ -23,7 +23,7 @@ pub struct Access {
 }
 
 /// For any command that takes a URL. No flag takes a secret itself, since `ps` would show it.
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Remote sources")]
 pub struct Connection {
     /// A file that holds a bearer token [or set LONGPOLE_TOKEN]
@@ -50,6 +50,12 @@ pub struct Connection {
     /// Further tries after a failure that may pass
     #[arg(long, value_name = "N", default_value_t = Settings::default().retries, value_parser = clap::value_parser!(u32).range(..=100))]
     retries: u32,
+}
+
+impl From<Connection> for Access {
+    fn from(connection: Connection) -> Self {
+        Self { selection: Selection::default(), connection }
+    }
 }
 
 impl Connection {

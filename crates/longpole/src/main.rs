@@ -2,6 +2,8 @@
 
 mod access;
 mod commands;
+mod declared;
+mod job;
 mod load;
 mod side_files;
 mod terminal;
@@ -10,7 +12,9 @@ mod user_spark;
 use std::process::ExitCode;
 
 use clap::Parser;
-use commands::{Outcome, check, compact, compare, diagnose, explain, files, inspect, keys, list, predict, rewrite};
+use commands::{
+    Outcome, check, compact, compare, diagnose, explain, files, inspect, keys, list, predict, rewrite, run, tune,
+};
 
 /// Names the real cause of a slow, costly or failing Spark job, and what to change.
 #[derive(Parser)]
@@ -38,6 +42,10 @@ enum Command {
     Files(files::Arguments),
     /// Rewrite a table into larger files, in a new folder, and check the copy
     Compact(compact::Arguments),
+    /// Find better settings by rerunning a job now
+    Tune(tune::Arguments),
+    /// Record a scheduled job, and improve it across its normal runs
+    Run(run::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -53,6 +61,8 @@ fn main() -> ExitCode {
         Command::Rewrite(arguments) => rewrite::run(&arguments),
         Command::Files(arguments) => files::run(&arguments),
         Command::Compact(arguments) => compact::run(&arguments),
+        Command::Tune(arguments) => tune::run(&arguments),
+        Command::Run(arguments) => return run::run(&arguments),
     };
     ExitCode::from(outcome.inspect_err(terminal::complain).unwrap_or(Outcome::BadInput) as u8)
 }

@@ -41,6 +41,11 @@ pub fn complain(problem: &Unreadable) {
     let _ = writeln!(io::stderr(), "error: {}: {}", problem.source, problem.error);
 }
 
+/// A word on the way, marked as ours because a job's own output may be all around it.
+pub fn note(text: &str) {
+    let _ = writeln!(io::stderr(), "longpole: {}", longpole_model::redact::printable(text));
+}
+
 pub fn warn(overview: &Overview) {
     for warning in &overview.warnings {
         let _ = writeln!(io::stderr(), "warning: {}: {warning}", overview.source);

@@ -48,7 +48,7 @@ impl<'a> Standing<'a> {
 
     /// The latest runs that finished under these settings.
     fn runs_of(&self, settings: &[SettingChange]) -> Vec<Measured> {
-        let same = self.trials.iter().rev().filter(|trial| trial.settings == settings && finished(trial));
+        let same = self.trials.iter().rev().filter(|trial| trial.settings == settings && trial.finished());
         same.filter_map(|trial| trial.measured).take(RECENT_RUNS).collect()
     }
 
@@ -66,6 +66,14 @@ impl<'a> Standing<'a> {
             baseline_ms: baseline_ms.map(|ms| ms as u64).or(first.measured.map(|run| run.duration_ms))?,
             best_ms: self.best_ms()?,
         })
+    }
+
+    /// Whether the best settings failed in their last two runs, and the user's own command finished since the first.
+    pub fn keeps_failing(&self) -> bool {
+        let [.., first, own, second] = self.trials else { return false };
+        let failed_as_best =
+            |trial: &Trial| !trial.finished() && trial.settings == self.settings() && !trial.settings.is_empty();
+        failed_as_best(first) && failed_as_best(second) && own.finished() && own.settings.is_empty()
     }
 
     /// The run that would settle an unclear change. The earlier side goes first, since a first run pays for cold caches.
@@ -113,17 +121,13 @@ impl<'a> Standing<'a> {
 
     /// How much of its promised savings the model has delivered on this job, drawn towards 1 while trials are few.
     pub fn delivered(&self) -> f64 {
-        let shares = self.trials.iter().enumerate().filter(|(_, trial)| finished(trial)).filter_map(|(at, trial)| {
+        let shares = self.trials.iter().enumerate().filter(|(_, trial)| trial.finished()).filter_map(|(at, trial)| {
             let before = Self::of(&self.trials[..at]).best_ms()? as f64;
             let promised = Some(before - trial.predicted_ms? as f64).filter(|&ms| ms > LEAST_GAIN * before)?;
             Some(((before - trial.measured?.duration_ms as f64) / promised).clamp(0.0, 2.0))
         });
         mean(shares.chain([1.0])).unwrap_or(1.0)
     }
-}
-
-fn finished(trial: &Trial) -> bool {
-    !matches!(trial.outcome, Outcome::Failed | Outcome::Stopped)
 }
 
 fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {

@@ -1,5 +1,4 @@
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use longpole_analysis::setting_finding;
@@ -7,14 +6,10 @@ use longpole_model::Version;
 use longpole_model::redact::printable;
 use longpole_report::Unreadable;
 use longpole_report::check::{self as report, Checked};
-use longpole_settings::{Declared, ReadError};
 
 use super::{Gate, Outcome, TextOrJson};
 use crate::load::unreadable;
-use crate::terminal;
-
-/// Far above any settings file, and a guard against being given a data file.
-const MAX_FILE_BYTES: u64 = 16 << 20;
+use crate::{declared, terminal};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -47,10 +42,11 @@ fn parse_version(text: &str) -> Result<Version, &'static str> {
 
 pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let (source, declared) = match &arguments.file {
-        Some(path) => {
-            (path.to_string_lossy(), read_file(path)?.map_err(|error| unreadable(&path.to_string_lossy(), &error))?)
-        }
-        None => ("the command".into(), vec![read_command(&arguments.command)?]),
+        Some(path) => (
+            path.to_string_lossy(),
+            declared::of_file(path)?.map_err(|error| unreadable(&path.to_string_lossy(), &error))?,
+        ),
+        None => ("the command".into(), vec![declared::of_command(&arguments.command)?]),
     };
     let mut checked = Checked { source: printable(&source).into_owned(), settings: 0, findings: Vec::new() };
     for application in declared {
@@ -66,33 +62,4 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     };
     terminal::print(&report, None)?;
     Ok(Outcome::of(&[], checked.severity(), arguments.fail_on))
-}
-
-fn read_file(path: &Path) -> Result<Result<Vec<Declared>, ReadError>, Unreadable> {
-    let failed = |error: &dyn std::fmt::Display| unreadable(&path.to_string_lossy(), error);
-    let input: Box<dyn Read> = match path == Path::new("-") {
-        true => Box::new(std::io::stdin()),
-        false => Box::new(std::fs::File::open(path).map_err(|error| failed(&error))?),
-    };
-    let mut bytes = Vec::new();
-    input.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|error| failed(&error))?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(failed(&format!("it is over the limit of {} MiB for a settings file", MAX_FILE_BYTES >> 20)));
-    }
-    // Spark reads these files as UTF-8 too, and trips over a byte order mark, so that is left in.
-    let text = String::from_utf8(bytes)
-        .map_err(|_| failed(&"it is not UTF-8, which is what Spark reads; save it as UTF-8"))?;
-    Ok(longpole_settings::read_file(&text))
-}
-
-fn read_command(command: &[String]) -> Result<Declared, Unreadable> {
-    let mut declared = longpole_settings::read_command(command).map_err(|error| unreadable("the command", &error))?;
-    for path in declared.properties_files.clone() {
-        match read_file(Path::new(&path))? {
-            Ok(defaults) => defaults.into_iter().for_each(|defaults| declared.inherit(defaults)),
-            Err(ReadError::Empty) => {}
-            Err(error) => return Err(unreadable(&path, &error)),
-        }
-    }
-    Ok(declared)
 }

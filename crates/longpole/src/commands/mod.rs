@@ -10,8 +10,11 @@ pub mod inspect;
 mod job_fix;
 pub mod keys;
 pub mod list;
+mod policy;
 pub mod predict;
 pub mod rewrite;
+pub mod run;
+pub mod tune;
 
 use clap::ValueEnum;
 use longpole_model::Severity;
@@ -23,6 +26,7 @@ pub enum Outcome {
     Done = 0,
     GateTripped = 1,
     BadInput = 2,
+    Interrupted = 130,
 }
 
 impl Outcome {

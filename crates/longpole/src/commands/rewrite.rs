@@ -16,10 +16,12 @@ pub struct Arguments {
     format: super::TextOrJson,
     #[command(flatten)]
     job: job_fix::Arguments,
+    #[command(flatten)]
+    access: crate::access::Access,
 }
 
 pub fn run(a: &Arguments) -> Result<Outcome, Unreadable> {
-    let run = crate::load::Loader::new(&Default::default(), &Default::default(), |run, _: &str| run)
+    let run = crate::load::Loader::new(&a.access, &Default::default(), |run, _: &str| run)
         .load(std::slice::from_ref(&a.log))
         .remove(0)
         .remove(0)?;

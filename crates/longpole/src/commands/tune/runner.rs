@@ -1,0 +1,109 @@
+//! Runs one trial to its end, or stops it.
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use longpole_analysis::tuner::has_begun_to_write;
+use longpole_model::{Fix, Manager, SettingChange};
+use longpole_report::Unreadable;
+
+use super::Arguments;
+use crate::access::Access;
+use crate::job::{Ending, Found, Interrupt, JobCommand, Launch, LogFolder, Running};
+use crate::load::unreadable;
+
+/// A trial is stopped at this many times the best so far, and no sooner than this much past it.
+const OVERRUN: (u64, u64) = (2, 10_000);
+const RECHECK: Duration = Duration::from_secs(5);
+
+pub struct Runner<'a> {
+    command: &'a JobCommand,
+    folder: LogFolder<'a>,
+    reset: Option<&'a str>,
+    interrupt: &'a Interrupt,
+}
+
+pub struct Ran {
+    pub ending: Ending,
+    /// One for each application and attempt.
+    pub logs: Vec<Found>,
+    /// The command's own output, kept if it failed.
+    pub output: Option<PathBuf>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(
+        command: &'a JobCommand,
+        arguments: &'a Arguments,
+        access: &'a Access,
+        interrupt: &'a Interrupt,
+    ) -> Result<Self, Unreadable> {
+        let folder = LogFolder::of(command, arguments.log_dir.as_deref(), access)?;
+        Ok(Self { command, folder, reset: arguments.reset.as_deref(), interrupt })
+    }
+
+    pub fn reset(&self) -> Result<(), Unreadable> {
+        let Some(reset) = self.reset else { return Ok(()) };
+        match Command::new("sh").args(["-c", reset]).stdin(Stdio::null()).stdout(std::io::stderr()).status() {
+            Ok(status) if status.success() => Ok(()),
+            Ok(status) => Err(unreadable("--reset", &format!("it failed ({status}), so the job is not run again"))),
+            Err(error) => Err(unreadable("--reset", &error)),
+        }
+    }
+
+    /// `None` if the user interrupted it.
+    pub fn run(&self, settings: &[SettingChange], best_ms: Option<u64>) -> Result<Option<Ran>, Unreadable> {
+        let failed = |error: &dyn std::fmt::Display| unreadable(&self.command.arguments[0], error);
+        if self.interrupt.happened() {
+            return Ok(None);
+        }
+        let launch = self.folder.launch()?;
+        let changes: Vec<_> = settings.iter().cloned().chain(launch.settings()).chain(self.waiting()).collect();
+        let output = tempfile::Builder::new()
+            .prefix("longpole-trial-")
+            .suffix(".txt")
+            .tempfile()
+            .map_err(|error| failed(&error))?;
+        let mut running = Running::start(self.command, &self.command.with(&changes)?, output.path())
+            .map_err(|error| failed(&error))?;
+        let limit_ms = best_ms.map(|best_ms| (best_ms * OVERRUN.0).max(best_ms + OVERRUN.1));
+        let mut patience = limit_ms.map_or(Duration::MAX, Duration::from_millis);
+        let ending = loop {
+            match running.wait(patience, || self.interrupt.happened()).map_err(|error| failed(&error))? {
+                Some(status) => break if status.success() { Ending::Succeeded } else { Ending::Failed },
+                None if self.interrupt.happened() => {
+                    return running.stop().map(|()| None).map_err(|error| failed(&error));
+                }
+                None if limit_ms.is_some_and(|limit_ms| may_stop(&launch, limit_ms)) => {
+                    running.stop().map_err(|error| failed(&error))?;
+                    break Ending::Stopped;
+                }
+                None => patience = RECHECK.max(patience / 20),
+            }
+        };
+        let logs = launch.find()?;
+        let is_telling = ending == Ending::Failed || logs.is_empty();
+        let output = is_telling.then(|| output.keep().ok()).flatten().map(|(_, path)| path);
+        Ok(Some(Ran { ending, logs, output }))
+    }
+
+    /// What makes spark-submit wait for a driver on the cluster.
+    fn waiting(&self) -> Vec<SettingChange> {
+        let key = match self.command.manager() {
+            _ if !self.command.is_cluster_mode() => return Vec::new(),
+            Manager::Yarn => "spark.yarn.submit.waitAppCompletion",
+            Manager::Kubernetes => "spark.kubernetes.submission.waitAppCompletion",
+            _ => "spark.standalone.submit.waitAppCompletion",
+        };
+        Fix::config("").set(key, true).settings
+    }
+}
+
+/// Only a log can show that it has not begun to write. It also leaves out the time spent in a queue.
+fn may_stop(launch: &Launch<'_>, limit_ms: u64) -> bool {
+    let logs = launch.find().unwrap_or_default();
+    let age_ms = |found: &Found| jiff::Timestamp::now().as_millisecond() - found.run.started;
+    logs.first().is_some_and(|first| age_ms(first) >= limit_ms as i64)
+        && !logs.iter().any(|found| has_begun_to_write(&found.run))
+}

@@ -1,0 +1,11 @@
+//! The user's own Spark command: running it with other settings, finding its log, and remembering how it went.
+
+mod command;
+mod logs;
+mod process;
+mod series;
+
+pub use command::JobCommand;
+pub use logs::{Found, Launch, LogFolder};
+pub use process::{Interrupt, Running, pass_through};
+pub use series::{Ending, Series};

@@ -1,0 +1,235 @@
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::stand_in::{StandIn, recorded};
+
+const FEWER: &str = "spark.sql.shuffle.partitions=4 ";
+
+fn slow() -> String {
+    recorded("too-many-partitions-sql-slow")
+}
+
+fn fixed() -> String {
+    recorded("too-many-partitions-sql-fixed")
+}
+
+fn outcomes(report: &Value) -> Vec<&str> {
+    report["trials"].as_array().unwrap().iter().map(|trial| trial["outcome"].as_str().unwrap()).collect()
+}
+
+/// The slow log, ending `ms` later.
+fn slower_by(ms: i64) -> String {
+    let log = slow();
+    let (before, end) = log.rsplit_once("\"SparkListenerApplicationEnd\",\"Timestamp\":").unwrap();
+    format!(
+        "{before}\"SparkListenerApplicationEnd\",\"Timestamp\":{}{}",
+        end[..13].parse::<i64>().unwrap() + ms,
+        &end[13..]
+    )
+}
+
+#[test]
+fn a_win_is_kept_and_the_users_arguments_arrive_as_they_are() {
+    let spark = StandIn::new(&[(FEWER, &fixed(), ""), ("", &slow(), "")]);
+    let (status, report) =
+        spark.tune("-- spark-submit --conf spark.sql.shuffle.partitions=2000 job.py '$(touch x); *' --conf a=b");
+    assert_eq!((status, outcomes(&report)), (0, vec!["measured", "kept"]));
+    assert_eq!(report["best_conf"]["spark.sql.shuffle.partitions"], "4");
+    assert!(report["best_ms"].as_u64().unwrap() * 2 < report["baseline_ms"].as_u64().unwrap());
+    let launches = spark.launches();
+    assert!(launches[0].contains("=2000") && !launches[1].contains("=2000"), "{launches:?}");
+    assert!(
+        launches.iter().all(|launch| launch.ends_with("job.py $(touch x); * --conf a=b")) && !spark.path("x").exists()
+    );
+}
+
+#[test]
+fn a_loss_or_a_failure_is_rolled_back() {
+    for (log, afterwards, outcome) in [(slower_by(3000), "", "rolled-back"), (fixed(), "exit 3", "failed")] {
+        let spark = StandIn::new(&[(FEWER, &log, afterwards), ("", &slow(), "")]);
+        let (_, report) = spark.tune("--runs 2 -- spark-submit job.py");
+        assert_eq!((outcomes(&report), &report["best_conf"]), (vec!["measured", outcome], &json!({})));
+    }
+}
+
+#[test]
+fn a_gain_within_noise_is_repeated_on_both_sides() {
+    let spark = StandIn::new(&[(FEWER, &slower_by(6000), ""), ("", &slower_by(10_000), "")]);
+    let (_, report) = spark.tune("--runs 4 -- spark-submit job.py");
+    assert_eq!(outcomes(&report), ["measured", "unclear", "unclear", "kept"]);
+    assert_eq!(
+        spark.launches().iter().map(|launch| launch.contains(FEWER)).collect::<Vec<_>>(),
+        [false, true, false, true]
+    );
+}
+
+#[test]
+fn a_sound_job_is_run_once() {
+    let spark = StandIn::new(&[("", &recorded("tpch-q3-healthy"), "")]);
+    let (status, report) = spark.tune("-- spark-submit job.py");
+    assert_eq!((status, &report["runs"], &report["best_conf"]), (0, &json!(1), &json!({})));
+}
+
+#[test]
+fn memory_is_raised_only_as_far_as_allowed() {
+    let cases = [
+        ("executor.memory", &*recorded("out-of-memory-fixed").replace("ErrorIfExists", "Overwrite"), ""),
+        ("", &recorded("out-of-memory-slow").replace("ErrorIfExists", "Overwrite"), "exit 1"),
+    ];
+    let (status, report) = StandIn::new(&cases).tune("-- spark-submit job.py");
+    assert!(
+        status == 1 && report["runs"] == 1 && report["left"][0]["needs"].as_str().unwrap().contains("--max-memory"),
+        "{report}"
+    );
+    let (status, report) = StandIn::new(&cases).tune("--max-memory 2g --runs 2 -- spark-submit job.py");
+    assert_eq!((status, &report["best_conf"]), (0, &json!({"spark.executor.memory": "2g"})));
+    let refused =
+        StandIn::new(&cases).longpole("tune --yes --max-memory 2g -- spark-submit --executor-memory 3g job.py");
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("above --max-memory"));
+}
+
+#[test]
+fn a_flag_is_merged_into_the_users_own_and_the_secret_stays_out() {
+    let spark = StandIn::new(&[
+        ("UseParallelGC", &recorded("gc-pressure-heap-shape-fixed"), ""),
+        ("", &recorded("gc-pressure-heap-shape-slow"), ""),
+    ]);
+    let (_, report) = spark
+        .tune("--runs 2 -- spark-submit --conf 'spark.executor.extraJavaOptions=-Ddb.password=hunter22 -Xmn8m' job.py");
+    assert!(spark.launches()[1].contains("-Ddb.password=hunter22"), "{:?}", spark.launches());
+    let ledger =
+        std::fs::read_dir(spark.path("home")).unwrap().filter_map(|entry| std::fs::read(entry.unwrap().path()).ok());
+    assert!(
+        !report.to_string().contains("hunter22")
+            && !String::from_utf8_lossy(&ledger.flatten().collect::<Vec<_>>()).contains("hunter22")
+    );
+}
+
+#[test]
+fn partitioning_is_held_where_values_depend_on_it() {
+    let spark = StandIn::new(&[(
+        "",
+        &slow().replace("\"simpleString\":\"Project [", "\"simpleString\":\"Project [rand(7), "),
+        "",
+    )]);
+    assert_eq!(spark.tune("-- spark-submit job.py").1["runs"], 1);
+}
+
+#[test]
+fn other_rows_stop_it() {
+    let writing =
+        |log: String, rows: &str| log.replace("\"Records Written\":0", &format!("\"Records Written\":{rows}"));
+    let spark = StandIn::new(&[(FEWER, &writing(fixed(), "5"), ""), ("", &writing(slow(), "7"), "")]);
+    let (status, report) = spark.tune("--reset true -- spark-submit job.py");
+    assert_eq!((status, outcomes(&report), &report["best_conf"]), (1, vec!["measured", "rows-changed"], &json!({})));
+}
+
+#[test]
+fn nothing_runs_without_consent() {
+    let spark = StandIn::new(&[("", &slow(), "")]);
+    let output = spark.longpole("tune -- spark-submit job.py");
+    assert!(
+        output.status.code() == Some(2)
+            && String::from_utf8_lossy(&output.stderr).contains("--yes")
+            && spark.launches().is_empty()
+    );
+}
+
+#[test]
+fn a_write_that_cannot_be_repeated_needs_a_reset() {
+    let insert = "Execute InsertIntoHadoopFsRelationCommand";
+    let save = "Execute SaveIntoDataSourceCommand";
+    for (name, arguments, reason) in [
+        (insert, "file:/out, false, Parquet, [path=/out], Append, [a]", Some("appends to file:/out")),
+        (insert, "file:/out, false, Parquet, [path=/out], ErrorIfExists, [a]", Some("in its way")),
+        (insert, "file:/data/orders, false, Parquet, [], Overwrite, [a]", Some("also reads")),
+        (insert, "file:/out, false, Parquet, [path=/out], Overwrite, [a]", None),
+        (
+            save,
+            "org.apache.spark.sql.execution.datasources.jdbc.JdbcRelationProvider@1, Map(), Overwrite",
+            Some("JDBC"),
+        ),
+        (save, "com.example.Sink@1, Map(), Overwrite", Some("com.example.Sink")),
+        ("Execute MergeIntoCommand", "", Some("MergeIntoCommand")),
+        ("Execute InsertIntoHiveTable", "`db`.`t`, serde, false, false, [a]", Some("appends")),
+        ("Execute InsertIntoHiveTable", "`db`.`t`, serde, true, false, [a]", None),
+        ("AppendData", "x, IcebergWrite(table=t)", Some("appends")),
+    ] {
+        let view = "\"nodeName\":\"Execute CreateViewCommand\",\"simpleString\":\"Execute CreateViewCommand";
+        let log = slow().replace(view, &format!("\"nodeName\":\"{name}\",\"simpleString\":\"{name} {arguments}"));
+        let spark = StandIn::new(&[(FEWER, &fixed(), ""), ("", &log, "")]);
+        let (status, report) = spark.tune("-- spark-submit job.py");
+        assert_eq!(
+            (status, spark.launches().len()),
+            if reason.is_some() { (2, 1) } else { (0, 2) },
+            "{name} {arguments}"
+        );
+        assert!(report["ending"].as_str().unwrap().contains(reason.unwrap_or_default()), "{report}");
+        if reason.is_some() && name == "AppendData" {
+            assert_eq!(spark.tune("--reset 'echo reset >>launches' -- spark-submit job.py").1["runs"], 2);
+            assert_eq!((&*spark.launches()[1], spark.launches().len()), ("reset", 3));
+        }
+    }
+}
+
+#[test]
+fn ctrl_c_kills_the_cluster_application_and_the_tuning_resumes() {
+    let log = slow();
+    let hanging = "echo 'Submitted application application_17_0042'; sleep 600";
+    let spark = StandIn::new(&[
+        (FEWER, &log[..log.find("{\"Event\":\"SparkListenerJobStart").unwrap()], hanging),
+        ("", &log, ""),
+    ]);
+    spark.program("yarn", "#!/bin/sh\necho \"yarn $*\" >>launches\n");
+    let mut tuning =
+        spark.command("tune --yes --log-dir events -- spark-submit --master yarn --deploy-mode cluster job.py");
+    let tuning = tuning.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    spark.wait_for("events/app-2");
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    Command::new("kill").args(["-INT", &tuning.id().to_string()]).status().unwrap();
+    assert_eq!(tuning.wait_with_output().unwrap().status.code(), Some(130));
+    assert_eq!(spark.launches()[2], "yarn application -kill application_17_0042");
+
+    let resumed = spark.tune("--runs 1 --log-dir events -- spark-submit --master yarn --deploy-mode cluster job.py").1;
+    assert_eq!((&resumed["runs"], spark.launches().len()), (&json!(1), 3));
+}
+
+#[test]
+fn the_users_log_folder_is_kept_and_other_logs_in_it_are_left_alone() {
+    let spark = StandIn::new(&[(FEWER, &fixed(), "cp log1 events/stranger"), ("", &slow(), "cp log0 events/other")]);
+    let defaults = format!("spark.eventLog.enabled true\nspark.eventLog.dir {}\n", spark.path("events").display());
+    std::fs::write(spark.path("spark-defaults.conf"), defaults).unwrap();
+    assert_eq!(outcomes(&spark.tune("-- spark-submit job.py").1), ["measured", "kept"]);
+    assert!(spark.launches().iter().all(|launch| !launch.contains("eventLog")));
+}
+
+#[test]
+fn a_sweep_measures_each_size_and_soaks_at_the_knee() {
+    let spark = StandIn::new(&[
+        ("maxExecutors=2", &recorded("too-few-executors-fixed"), ""),
+        ("", &recorded("too-few-executors-slow"), ""),
+    ]);
+    assert!(
+        String::from_utf8_lossy(&spark.longpole("tune --yes --sweep 2 -- spark-submit job.py").stderr)
+            .contains("--max-executors")
+    );
+    let (_, report) = spark.tune("--sweep --max-executors 2 --soak 2 --reset true -- spark-submit job.py");
+    let rungs: Vec<_> = report["sweep"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|rung| json!([rung["cores"], rung["runs"], rung["is_knee"]]))
+        .collect();
+    assert_eq!(rungs, [json!([1, 1, false]), json!([2, 3, true])]);
+}
+
+#[test]
+fn a_change_that_fails_on_the_sample_never_reaches_the_full_job() {
+    let (slow, sample) = (recorded("missed-broadcast-slow"), recorded("missed-broadcast-fixed"));
+    let failing = "case \"$*\" in *Threshold*) exit 1 ;; esac";
+    let spark = StandIn::new(&[("sample", &sample, failing), ("", &slow, "")]);
+    let (_, report) = spark.tune("--reset true --rehearse 'spark-submit job.py sample' -- spark-submit job.py");
+    assert_eq!((outcomes(&report), spark.launches().len()), (vec!["measured", "failed"], 3));
+    assert!(report["warnings"][0].as_str().unwrap().contains("BroadcastHashJoin"), "{report}");
+}
