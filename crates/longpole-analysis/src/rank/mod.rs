@@ -8,6 +8,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use longpole_model::Finding;
+use longpole_model::stats::share;
 use rustc_hash::FxHashMap;
 
 use crate::candidate::Candidate;
@@ -36,6 +37,14 @@ pub struct Priced<'a> {
     saves_only_cost: bool,
     /// The share of the run or its cost at stake.
     weight: f64,
+}
+
+impl Priced<'_> {
+    /// The share of the run's cost that its fix saves.
+    pub fn cost_share(&self, cx: &Context<'_>) -> f64 {
+        let of_cores = share(self.finding.saving_core_ms.unwrap_or(0.0), cx.usage.held_core_ms as f64);
+        if self.saves_only_cost { self.weight } else { of_cores }
+    }
 }
 
 pub fn findings<'a>(cx: &'a Context<'a>, options: &Options) -> Vec<Priced<'a>> {

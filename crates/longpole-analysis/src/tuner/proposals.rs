@@ -8,6 +8,7 @@ use super::bounds::{self, Room};
 use super::{Policy, Standing};
 use crate::advice::cluster;
 use crate::context::Context;
+use crate::rank::Priced;
 use crate::{Goal, Options, Request, predict, rank, recommend, with_context};
 
 /// A smaller promise would be lost in the noise of the run that tests it.
@@ -27,12 +28,14 @@ pub fn propose(own: &Run, best: &Run, standing: &Standing<'_>, policy: &Policy, 
     let room = with_context(own, options, |cx| Room::of(cx, policy.bounds));
     let is_late = policy.deadline_ms.is_some_and(|deadline| best.duration_ms() > deadline);
     let goal = if is_late { Goal::Time } else { policy.goal };
-    with_context(best, &Options { goal, ..options.clone() }, |cx| {
+    let options = Options { goal, ..options.clone() };
+    with_context(best, &options, |cx| {
         let chooser = Chooser { cx, room, standing, policy, goal };
         let (mut offers, mut left) = (Vec::new(), Vec::new());
-        for finding in rank::findings(cx, &Options { goal, ..options.clone() }).into_iter().map(|priced| priced.finding)
-        {
-            match chooser.for_finding(&finding) {
+        for priced in rank::findings(cx, &options) {
+            let offer = chooser.for_finding(&priced);
+            let finding = priced.finding;
+            match offer {
                 Ok(offer) => offers.push(offer),
                 Err(needs) if finding.severity > Severity::Info => left.push(Leftover {
                     rule: finding.rule,
@@ -43,7 +46,7 @@ pub fn propose(own: &Run, best: &Run, standing: &Standing<'_>, policy: &Policy, 
                 Err(_) => {}
             }
         }
-        offers.extend(chooser.other_sizes(options));
+        offers.extend(chooser.other_sizes(&options));
         let least = if policy.is_scheduled { LEAST_SCHEDULED_PROMISE } else { LEAST_PROMISE };
         let worthwhile = offers.into_iter().filter(|offer| offer.gain >= least);
         let first = worthwhile.reduce(|best, offer| if offer.gain > best.gain { offer } else { best });
@@ -120,11 +123,11 @@ struct Chooser<'a, 'b> {
 
 impl Chooser<'_, '_> {
     /// The first of its fixes that can be tried, or what it would take.
-    fn for_finding(&self, finding: &Finding) -> Result<Offer, String> {
-        let mut needs = None;
+    fn for_finding(&self, priced: &Priced<'_>) -> Result<Offer, String> {
+        let (finding, mut needs) = (&priced.finding, None);
         for fix in finding.fixes.iter().filter(|fix| !fix.settings.is_empty() && !fix.diagnostic) {
             match self.admit(finding, fix) {
-                Ok(change) => return Ok(self.priced(finding, change)),
+                Ok(change) => return Ok(self.offer(priced, change)),
                 Err(obstacle) => needs = needs.or(obstacle),
             }
         }
@@ -174,7 +177,8 @@ impl Chooser<'_, '_> {
         self.standing.trials.iter().any(|trial| trial.change == change || (lost(trial) && same_keys(trial)))
     }
 
-    fn priced(&self, finding: &Finding, change: Vec<SettingChange>) -> Offer {
+    fn offer(&self, priced: &Priced<'_>, change: Vec<SettingChange>) -> Offer {
+        let finding = &priced.finding;
         let (duration, delivered) = (self.cx.run.duration_ms() as f64, self.standing.delivered());
         let saved_ms = finding.saving_ms.map(|saving| (saving.likely * delivered).min(0.95 * duration));
         let gain = match (self.goal, saved_ms) {
@@ -186,9 +190,7 @@ impl Chooser<'_, '_> {
                 }
             }
             (Goal::Time, _) => saved_ms.unwrap_or(0.0) / duration,
-            (Goal::Cost, _) => {
-                finding.saving_core_ms.unwrap_or(0.0) * delivered / self.cx.usage.held_core_ms.max(1) as f64
-            }
+            (Goal::Cost, _) => priced.cost_share(self.cx) * delivered,
         };
         let predicted_ms = saved_ms.filter(|_| self.cx.run.failure().is_none()).map(|ms| (duration - ms) as u64);
         Offer { trial: self.trial(Some(finding.rule), finding.summary.clone(), change, predicted_ms), gain }
