@@ -1,15 +1,11 @@
 """longpole on logs that real Spark writes here and now, with its History Server as the referee."""
 
-import json
 import os
 import shutil
-import socket
-import subprocess
-import time
 import unittest
-import urllib.request
-from contextlib import contextmanager
 from pathlib import Path
+
+from servers import get_json, history_server
 
 from workloads import longpole
 from workloads.engine import VERSIONS, Engine, event_log, logging_conf, workspace
@@ -28,31 +24,6 @@ SUMS = {
 }
 
 
-@contextmanager
-def history_server(engine, folder):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    options = [f"-Dspark.history.fs.logDirectory={folder.as_uri()}", f"-Dspark.history.ui.port={port}"]
-    command = ["java", "-cp", f"{engine.home}/jars/*", *options, "org.apache.spark.deploy.history.HistoryServer"]
-    server = subprocess.Popen(command, env=engine.environment(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-
-    def get(path):
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        for _ in range(120):
-            try:
-                return json.load(opener.open(f"http://127.0.0.1:{port}/api/v1/{path}", timeout=60))
-            except OSError:
-                time.sleep(0.5)
-        raise AssertionError(f"the History Server never answered {path}")
-
-    try:
-        yield get
-    finally:
-        server.kill()
-        server.wait()
-
-
 class RealSpark(unittest.TestCase):
     def test_every_codec_gives_the_history_servers_sums(self):
         for index, version in enumerate(VERSIONS):
@@ -63,9 +34,9 @@ class RealSpark(unittest.TestCase):
                     self.record(engine, codec, rolling=at % 2 == 0, into=shared / "logs")
                 runs = longpole.applications("inspect", shared / "logs")
                 self.assertEqual([run["warnings"] for run in runs], [[]] * len(codecs))
-                with history_server(engine, shared / "logs") as get:
+                with history_server(engine, shared / "logs", len(runs)) as url:
                     for run in runs:
-                        stages = get(f"applications/{run['id']}/stages?status=complete")
+                        stages = get_json(f"{url}/api/v1/applications/{run['id']}/stages?status=complete")
                         theirs = {stage["stageId"]: [stage[name] for name in SUMS.values()] for stage in stages}
                         ours = {stage["id"]: [stage[name] for name in SUMS] for stage in run["stages"]}
                         self.assertEqual(ours, theirs)

@@ -1,16 +1,17 @@
 //! Finds each cloud's credentials and signs with them. reqsign knows how; this gives it files, commands and HTTP.
 
+use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use reqsign_core::{
-    CommandExecute, CommandOutput, Context, FileRead, HttpSend, OsEnv, ProvideCredential, SignRequest, Signer,
-    SigningCredential,
+    CommandExecute, CommandOutput, Context, FileRead, HttpSend, ProvideCredential, SignRequest, Signer,
+    SigningCredential, StaticEnv,
 };
 use reqsign_crypto_rustcrypto::RustCryptoProvider;
-use ureq::http::{self, StatusCode, request::Parts};
+use ureq::http::{self, StatusCode, Uri, request::Parts};
 
 use crate::address::{self, unescape};
 use crate::http::{Client, Credentials, Wire};
@@ -35,15 +36,23 @@ pub(super) struct Machine {
     wire: Wire,
     /// The first thing that went wrong. A chain of providers says only that none had credentials.
     trouble: Arc<Mutex<Option<String>>>,
+    /// For variables that are not set.
+    pub(super) defaults: HashMap<String, String>,
+    /// Stands in for Amazon's STS, which reqsign calls for a profile's role whatever endpoint is set.
+    pub(super) sts: Option<Uri>,
 }
 
 impl Machine {
     pub(super) fn new(remote: &Remote) -> Result<Self, Error> {
-        Ok(Self { wire: remote.wire()?, trouble: Arc::default() })
+        Ok(Self { wire: remote.wire()?, trouble: Arc::default(), defaults: HashMap::new(), sts: None })
     }
 
     pub(super) fn context(&self) -> Context {
-        let context = Context::new().with_env(OsEnv).with_crypto(RustCryptoProvider);
+        let set =
+            std::env::vars_os().filter_map(|(name, _)| Some((name.to_str()?.to_owned(), variable(name.to_str()?)?)));
+        let envs = self.defaults.clone().into_iter().chain(set).collect();
+        let context =
+            Context::new().with_env(StaticEnv { home_dir: std::env::home_dir(), envs }).with_crypto(RustCryptoProvider);
         context.with_file_read(self.clone()).with_http_send(self.clone()).with_command_execute(self.clone())
     }
 
@@ -82,7 +91,13 @@ impl FileRead for Machine {
 
 impl HttpSend for Machine {
     async fn http_send(&self, request: http::Request<Bytes>) -> reqsign_core::Result<http::Response<Bytes>> {
-        let (parts, body) = request.into_parts();
+        let (mut parts, body) = request.into_parts();
+        let is_amazons_sts =
+            parts.uri.host().is_some_and(|host| host.starts_with("sts.") && host.contains(".amazonaws."));
+        if let Some(sts) = self.sts.clone().filter(|_| is_amazons_sts) {
+            // The Host header stays as it was signed.
+            parts.uri = sts;
+        }
         let host = parts.uri.host().unwrap_or_default().to_owned();
         let (head, mut body) = self.wire.exchange(parts, &body).map_err(|error| self.note(error.message))?.into_parts();
         if !head.status.is_success() {

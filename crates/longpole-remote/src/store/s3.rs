@@ -22,11 +22,12 @@ pub(super) struct S3 {
 
 impl S3 {
     pub(super) fn connect(remote: &Remote, bucket: &str) -> Result<Self, Error> {
-        let machine = Machine::new(remote)?;
+        let mut machine = Machine::new(remote)?;
         let profile = pollster::block_on(SharedConfig::new().load(&machine.context()))
             .map_err(|error| Error::new(format!("the AWS settings in ~/.aws cannot be read: {error}")))?;
+        check_profile_exists(&machine)?;
         let configured = variable("AWS_ENDPOINT_URL_S3").or_else(|| profile.endpoint_url().map(str::to_owned));
-        let endpoint = cloud::endpoint(remote, configured.filter(|endpoint| !endpoint.is_empty()))?;
+        let endpoint = cloud::endpoint(remote, configured)?;
         let base_in = |region: &str| base(endpoint.as_deref(), &profile, region, bucket);
 
         // A request must be signed for the bucket's region, which S3 tells anyone who asks.
@@ -35,6 +36,12 @@ impl S3 {
         let told = headers.get("x-amz-bucket-region").and_then(|region| region.to_str().ok());
         let region = told.filter(|region| is_region(region)).unwrap_or(guess);
 
+        if profile.region().is_none() {
+            // A role is assumed in some region, though AWS's own tools need none to be set.
+            machine.defaults.insert("AWS_REGION".into(), region.into());
+        }
+        let sts = variable("AWS_ENDPOINT_URL_STS").or_else(|| profile.endpoint_url().map(str::to_owned));
+        machine.sts = sts.map(|sts| sts.parse()).transpose().map_err(|_| Error::new("the STS endpoint is no URL"))?;
         let mut chain = DefaultCredentialProvider::builder();
         if profile.get("credential_process").is_some() {
             // If the command fails, the machine's own role is not what the user meant.
@@ -46,6 +53,23 @@ impl S3 {
 
     fn url(&self, key: &str) -> String {
         format!("{}/{}", self.base, escape_path(key))
+    }
+}
+
+/// reqsign would go on to the machine's own role.
+fn check_profile_exists(machine: &Machine) -> Result<(), Error> {
+    let Some(name) = variable("AWS_PROFILE").filter(|name| name != "default") else { return Ok(()) };
+    let context = machine.context();
+    let has_section = |(setting, usual): (&str, &str)| {
+        let path = context.expand_home_dir(&variable(setting).unwrap_or_else(|| usual.to_owned()));
+        let text = path.and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
+        let mut sections = text.lines().filter_map(|line| Some(line.split_once('[')?.1.split_once(']')?.0));
+        sections.any(|section| section.trim_end_matches([' ', '"']).ends_with(&name))
+    };
+    let files = [("AWS_CONFIG_FILE", "~/.aws/config"), ("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials")];
+    match files.into_iter().any(has_section) {
+        true => Ok(()),
+        false => Err(Error::new(format!("there is no profile {name}, which AWS_PROFILE names, in ~/.aws"))),
     }
 }
 

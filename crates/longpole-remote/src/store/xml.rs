@@ -6,9 +6,11 @@ use crate::Error;
 
 /// Gives `read` the top element, which must have this name.
 pub(super) fn listing<T>(text: &str, name: &str, read: impl FnOnce(Node<'_, '_>) -> Option<T>) -> Result<T, Error> {
-    let document = Document::parse(text.trim_start_matches('\u{feff}')).ok();
-    let top = document.as_ref().map(Document::root_element).filter(|top| top.has_tag_name(name));
-    top.and_then(read).ok_or_else(|| Error::new("the answer is not a whole listing; check the endpoint"))
+    let document = Document::parse(text.trim_start_matches('\u{feff}'));
+    let document =
+        document.map_err(|_| Error::passing("the listing is cut short, or is no XML; check the endpoint"))?;
+    let top = Some(document.root_element()).filter(|top| top.has_tag_name(name));
+    top.and_then(read).ok_or_else(|| Error::new("the answer is not a listing; check the endpoint"))
 }
 
 pub(super) fn child<'a, 'x>(node: Node<'a, 'x>, name: &str) -> Option<Node<'a, 'x>> {

@@ -50,8 +50,12 @@ fn in_store(remote: &Remote, url: &str, selection: &Selection) -> Result<Found, 
     let unlisted = |(url, error): (String, Error)| Log::of(Blob::download(url, 0, true, || Err(error.into())));
     logs.extend(listing.unlisted.into_iter().map(unlisted));
     // Spark names a log for its application. Databricks does not, so if an id is in no name, all are read.
-    if !selection.ids.is_empty() && selection.ids.iter().all(|id| logs.iter().any(|log| log.name.contains(id))) {
-        logs.retain(|log| selection.ids.iter().any(|id| log.name.contains(id)));
+    let is_named_for = |log: &Log, id: &str| {
+        log.name.split(id).skip(1).any(|after| !after.starts_with(|next: char| next.is_ascii_alphanumeric()))
+    };
+    let ids = || selection.ids.iter();
+    if ids().len() > 0 && ids().all(|id| logs.iter().any(|log| is_named_for(log, id))) {
+        logs.retain(|log| ids().any(|id| is_named_for(log, id)));
     }
     Ok(Found { logs: logs.into_iter().map(|log| (log, None)).collect(), requests: STORE_REQUESTS })
 }

@@ -1,0 +1,12 @@
+//! Remote sources, against stand-in servers on loopback that can fail in ways that real ones cannot be made to.
+//! tests/engine/test_sources.py has the real ones.
+
+mod aws_credentials;
+mod failures;
+mod history;
+mod login;
+mod selection;
+mod server;
+mod stand_ins;
+mod stores;
+mod support;
