@@ -100,7 +100,7 @@ class Sources(unittest.TestCase):
                 listed = self.applications("list", url, "--name", "北京", "--since", "2026-03-02")
                 self.assertEqual([(one["id"], one["attempt"]) for one in listed], [(YARN_ID, "2")])
                 self.assert_refuses("404: unknown app", f"{url}/history/app-0/jobs/")
-                self.assert_refuses("History Server", f"{url}/wrong/path")
+                self.assert_refuses("the path is wrong", f"{url}/wrong/path")
                 self.check_through_a_gateway(url)
 
     def check_through_a_gateway(self, backend):

@@ -29,14 +29,14 @@ pub struct Connection {
     /// A file that holds a bearer token [or set LONGPOLE_TOKEN]
     #[arg(long, value_name = "FILE")]
     token_file: Option<PathBuf>,
-    /// The user for basic authentication
-    #[arg(long, value_name = "NAME", env = "LONGPOLE_USER", hide_env_values = true)]
+    /// The user for basic authentication [or set LONGPOLE_USER]
+    #[arg(long, value_name = "NAME")]
     user: Option<String>,
     /// A file that holds that user's password [or set LONGPOLE_PASSWORD]
     #[arg(long, value_name = "FILE")]
     password_file: Option<PathBuf>,
-    /// PEM certificates to trust beside the system's
-    #[arg(long, value_name = "FILE", env = "LONGPOLE_CA_FILE", hide_env_values = true)]
+    /// PEM certificates to trust beside the system's [or set LONGPOLE_CA_FILE]
+    #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
     /// The address of an object store that is not the cloud's own, such as MinIO
     #[arg(long, value_name = "URL")]
@@ -59,13 +59,16 @@ impl Connection {
         }
         let identity = Identity {
             token: secret(self.token_file.as_deref(), "LONGPOLE_TOKEN")?.map(|token| token.trim().to_owned()),
-            user: self.user.clone().filter(|user| !user.is_empty()),
+            user: self.user.clone().or_else(|| variable("LONGPOLE_USER")),
             password: secret(self.password_file.as_deref(), "LONGPOLE_PASSWORD")?,
             cookie: secret(None, "LONGPOLE_COOKIE")?,
         };
         Ok(Remote::new(Settings {
             identity,
-            ca_file: self.ca_file.clone().or_else(|| variable("AWS_CA_BUNDLE").map(PathBuf::from)),
+            ca_file: self
+                .ca_file
+                .clone()
+                .or_else(|| ["LONGPOLE_CA_FILE", "AWS_CA_BUNDLE"].into_iter().find_map(variable).map(PathBuf::from)),
             endpoint: self.endpoint.clone(),
             anonymous: self.anonymous,
             timeout: Duration::from_secs(self.timeout),

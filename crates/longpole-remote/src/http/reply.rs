@@ -75,9 +75,10 @@ impl Reply {
     /// Fails if a body that starts with these bytes is a web page.
     pub(crate) fn check_is_no_page(&self, start: &[u8]) -> Result<(), Error> {
         match is_page(start) {
-            true => {
-                Err(Error::new(format!("the answer is a login page or another web page, not data. {}", self.advice)))
-            }
+            true => Err(Error::new(format!(
+                "the answer is a web page, not data: a login page, unless the path is wrong. {}",
+                self.advice
+            ))),
             false => Ok(()),
         }
     }

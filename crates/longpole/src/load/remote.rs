@@ -40,6 +40,7 @@ pub(super) fn find(remote: &Remote, url: &str, selection: &Selection, progress: 
 fn in_store(remote: &Remote, url: &str, selection: &Selection) -> Result<Found, Error> {
     let mut listing = remote.survey(url)?;
     listing.objects.retain(|object| !longpole_source::is_clutter(&object.path));
+    listing.unlisted.retain(|(url, _)| !url.rsplit('/').next().is_some_and(longpole_source::is_clutter));
     let is_too_old = |object: &&Object| {
         let times = object.modified.zip(selection.since_ms);
         times.is_some_and(|(modified, since_ms)| modified.as_millisecond() + CLOCK_SKEW_MS < since_ms)
