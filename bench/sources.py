@@ -29,7 +29,7 @@ def seaweedfs(weed: Path, folder: Path) -> Iterator[None]:
     identity = {"name": "bench", "credentials": [KEYS], "actions": ["Read", "List"]}
     (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
     ports = [f"-{name}.port={port}" for name, port in PORTS.items()]
-    options = ["-ip=127.0.0.1", "-dir=.", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"]
+    options = ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=.", "-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"]
     with subprocess.Popen([weed, "server", *options, *ports], cwd=folder, stderr=subprocess.DEVNULL) as server:
         try:
             while subprocess.run(["curl", "-so", os.devnull, f"http://127.0.0.1:{PORTS['s3']}"]).returncode != 0:
@@ -48,6 +48,14 @@ def upload(source: Path) -> None:
     subprocess.run(["curl", "-sSf", "--config", "-"], input=transfers.encode(), stdout=subprocess.DEVNULL, check=True)
 
 
+def download_seconds(source: Path) -> float:
+    """What the server itself allows: the same bytes, fetched and dropped."""
+    key = f"{source.name}/app-[0-{SMALL_LOGS - 1}].zstd" if source.is_dir() else source.name
+    signing = ["--aws-sigv4", "aws:amz:us-east-1:s3", "--user", ":".join(KEYS.values())]
+    signing += ["--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
+    return measure(["curl", "-sSf", "--parallel", *signing, f"http://127.0.0.1:{PORTS['s3']}/logs/{key}"], 1).seconds
+
+
 def small_logs(folder: Path) -> Path:
     folder.mkdir()
     suite = sorted((REPOSITORY / "fixtures" / "suite").glob("*.zstd"))
@@ -64,13 +72,13 @@ def main() -> None:
     os.environ.update(AWS_ENDPOINT_URL_S3=f"http://127.0.0.1:{PORTS['s3']}", AWS_EC2_METADATA_DISABLED="true")
     os.environ.update(AWS_CONFIG_FILE=os.devnull, AWS_SHARED_CREDENTIALS_FILE=os.devnull, AWS_PROFILE="default")
     with tempfile.TemporaryDirectory() as name, seaweedfs(weed, Path(name)):
-        print("| Source | From S3 | Memory | From disk | Memory |\n|---|--:|--:|--:|--:|")
+        print("| Source | From S3 | Memory | From disk | Memory | curl alone |\n|---|--:|--:|--:|--:|--:|")
         for source in (small_logs(Path(name) / "small"), real_log(), real_log().with_suffix(".zstd")):
             upload(source)
             places = (f"s3://logs/{source.name}", str(source))
             timings = [measure([longpole.binary(), "diagnose", place], 3) for place in places]
             cells = " | ".join(f"{timing.seconds:.2f} s | {timing.megabytes:.0f} MB" for timing in timings)
-            print(f"| {source.name} | {cells} |", flush=True)
+            print(f"| {source.name} | {cells} | {download_seconds(source):.2f} s |", flush=True)
 
 
 if __name__ == "__main__":

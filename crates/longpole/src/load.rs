@@ -15,7 +15,7 @@ use longpole_source::{Blob, Progress};
 use longpole_spark::{Cores, Error, Log, Opened};
 use rayon::prelude::*;
 
-use self::threads::{Turns, on_threads};
+use self::threads::{fetch_and_read, on_threads};
 use crate::access::Access;
 
 const SOURCES_AT_A_TIME: usize = 4;
@@ -26,7 +26,6 @@ pub struct Loader<'a, F> {
     access: &'a Access,
     remote: OnceLock<Result<Remote, String>>,
     cores: Cores,
-    turns: Turns,
     progress: Progress,
     /// Gets each run and the name of its log.
     digest: F,
@@ -39,9 +38,7 @@ enum Listed {
 
 impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
     pub fn new(access: &'a Access, progress: &Progress, digest: F) -> Self {
-        let count = std::thread::available_parallelism().map_or(1, usize::from);
-        let (cores, turns) = (Cores::new(count), Turns::new(count));
-        Self { access, remote: OnceLock::new(), cores, turns, progress: progress.clone(), digest }
+        Self { access, remote: OnceLock::new(), cores: Cores::new(core_count()), progress: progress.clone(), digest }
     }
 
     /// One list for each source, in their order. Files named side by side count as one source, since they may be parts of one log.
@@ -90,11 +87,12 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
     fn read_all(&self, listed: Listed) -> Loaded<T> {
         let loaded = match listed {
             Listed::Local(logs) => in_parallel(logs, |log| self.read(log, None)),
-            Listed::Remote(found) => on_threads(found.requests, found.logs, |(mut log, served)| {
-                log.fetch();
-                let _turn = self.turns.wait();
-                self.read(log, served.as_ref())
-            }),
+            Listed::Remote(found) => fetch_and_read(
+                [found.requests, core_count()],
+                found.logs,
+                |(log, _)| log.fetch(),
+                |(log, served)| self.read(log, served.as_ref()),
+            ),
         };
         loaded.into_iter().flatten().collect()
     }
@@ -125,6 +123,10 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
             Err(error) => vec![Err(unreadable(&name, &error))],
         }
     }
+}
+
+fn core_count() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 /// One item stays on this thread, which spares a small log the start of a pool.
