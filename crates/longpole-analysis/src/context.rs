@@ -225,6 +225,7 @@ impl<'a> StageView<'a> {
         Finding {
             query: self.run.query_of(self.stage).map(|query| query.id),
             operator: culprit.map(Operator::label),
+            culprit: operator,
             tables: plan.zip(top).map(|(plan, top)| plans::tables(plan, top)).unwrap_or_default(),
             call_site: self.call_site.as_deref().map(str::to_owned),
             summary,

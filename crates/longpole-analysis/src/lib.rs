@@ -1,6 +1,7 @@
 //! Turns a run into a diagnosis. No I/O, no clock and no presentation.
 
 mod advice;
+mod anonymize;
 mod candidate;
 mod capacity;
 pub mod compare;
@@ -9,6 +10,7 @@ mod cost;
 mod evidence;
 mod intervals;
 mod options;
+mod portrait;
 mod predict;
 mod rank;
 mod recommend;
@@ -20,7 +22,9 @@ mod wall_time;
 use longpole_model::diagnosis::{Confidence, Overview, Usage};
 use longpole_model::{Diagnosis, Run, TaskTime};
 
+pub use anonymize::Anonymizer;
 pub use options::{Goal, Options, Prices, Thresholds};
+pub use portrait::portray;
 pub use predict::{Limits, Request, predict};
 pub use rules::{RULES, Rule, setting_finding};
 

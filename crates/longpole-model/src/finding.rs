@@ -51,6 +51,8 @@ pub struct Finding {
     pub stages: Vec<u32>,
     pub query: Option<u64>,
     pub operator: Option<String>,
+    /// The index in the query's plan of the operator that the rule blames, where it blames one.
+    pub culprit: Option<usize>,
     pub tables: Vec<String>,
     pub call_site: Option<String>,
     /// Wall time. `None` where replay cannot price the fix, as for a failed run.
