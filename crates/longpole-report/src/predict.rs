@@ -46,27 +46,27 @@ pub fn text(prediction: &Prediction, look: Look) -> String {
     page.finish().trim_end().to_owned() + "\n"
 }
 
-fn hours(hours: f64) -> String {
+pub(crate) fn hours(hours: f64) -> String {
     core_hours((hours * 3.6e6) as u64)
 }
 
-fn range(point: &Point) -> String {
+pub(crate) fn range(point: &Point) -> String {
     format!("{} to {}", duration(point.time_ms.low as u64), duration(point.time_ms.high as u64))
 }
 
-fn costs(cost: &Cost) -> [String; 3] {
+pub(crate) fn costs(cost: &Cost) -> [String; 3] {
     [hours(cost.core_hours), cost.gb_hours.map(hours).unwrap_or_default(), cost.money.map(money).unwrap_or_default()]
 }
 
 /// The size in the user's own terms: cores of one machine, Databricks workers, or executors.
-fn size(prediction: &Prediction, point: &Point) -> String {
+pub(crate) fn size(prediction: &Prediction, point: &Point) -> String {
     match prediction.overview.manager {
         Manager::Local if point.shape.executors == 1 => counted(point.shape.executor_cores.into(), "core"),
         _ => counted(point.shape.executors.into(), if prediction.cluster.is_some() { "worker" } else { "executor" }),
     }
 }
 
-fn change(page: &mut Page, prediction: &Prediction) {
+pub(crate) fn change(page: &mut Page, prediction: &Prediction) {
     let (before, after) = (&prediction.observed, &prediction.predicted);
     let ratio = share(after.time_ms.likely, before.time_ms.likely);
     let verdict = match ratio {
@@ -114,7 +114,7 @@ fn curve(page: &mut Page, prediction: &Prediction, sizing: &Sizing) {
     Table::new(&[">", ">time", "", ">range", ">core-hours", ">cost", "", ""], rows).print(page);
 }
 
-fn choices(page: &mut Page, prediction: &Prediction, sizing: &Sizing) {
+pub(crate) fn choices(page: &mut Page, prediction: &Prediction, sizing: &Sizing) {
     let describe = |point: &Point| {
         format!(
             "{} ({}) for {} core-hours",

@@ -11,8 +11,8 @@ const MIN_LAST_WIDTH: usize = 24;
 
 pub(crate) struct Table {
     /// A heading that starts with `>` is aligned right.
-    headings: &'static [&'static str],
-    rows: Vec<Vec<String>>,
+    pub headings: &'static [&'static str],
+    pub rows: Vec<Vec<String>>,
 }
 
 impl Table {

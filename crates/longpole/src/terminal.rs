@@ -20,11 +20,20 @@ pub fn look(verbose: bool) -> Look {
     Look { width: columns.or_else(measured).unwrap_or(DEFAULT_WIDTH).clamp(40, 160), verbose }
 }
 
+/// Whether the file's name asks for a page, where no format is given.
+pub fn names_a_page(file: Option<&Path>) -> bool {
+    file.and_then(Path::extension)
+        .is_some_and(|ending| ["html", "htm"].iter().any(|it| ending.eq_ignore_ascii_case(it)))
+}
+
 /// A reader that has gone away, as `head` does, is no error.
 pub fn print(report: &str, file: Option<&Path>) -> Result<(), Unreadable> {
+    // Only styled text is stripped, so a page keeps every byte that its policy's hashes cover.
+    let is_styled = report.contains('\x1b');
     let written = match file {
-        Some(file) => std::fs::write(file, anstream::adapter::strip_str(report).to_string()),
-        None if report.contains('\x1b') => anstream::stdout().write_all(report.as_bytes()),
+        Some(file) if is_styled => std::fs::write(file, anstream::adapter::strip_str(report).to_string()),
+        Some(file) => std::fs::write(file, report),
+        None if is_styled => anstream::stdout().write_all(report.as_bytes()),
         None => io::stdout().write_all(report.as_bytes()),
     };
     match written {

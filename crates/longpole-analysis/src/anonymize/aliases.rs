@@ -31,7 +31,8 @@ impl Aliases {
 
     /// A literal. Some rules ask whether it is a date, or a function of the user's.
     pub fn value(&mut self, text: &str) -> String {
-        let is_date = |it: &[u8]| (0..10).all(|at| if at == 4 || at == 7 { it[at] == b'-' } else { it[at].is_ascii_digit() });
+        let is_date =
+            |it: &[u8]| (0..10).all(|at| if at == 4 || at == 7 { it[at] == b'-' } else { it[at].is_ascii_digit() });
         match text {
             _ if text.contains("Lambda") || text.contains(".apply") => self.of("Lambda", text),
             _ if text.as_bytes().windows(10).any(is_date) => format!("{:04}-00-00", self.number("date", text)),

@@ -29,7 +29,9 @@ pub fn error(message: &str) -> String {
 /// The reader's own warnings hold nothing of the user's but the name of a log's part.
 pub fn warning(warning: &str) -> String {
     static PART: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(line \d+ of ).*?( is (?:cut short|not valid JSON(?:: it is cut short)?|not an event as Spark writes it))?$")
+        pattern(
+            r"(line \d+ of ).*?( is (?:cut short|not valid JSON(?:: it is cut short)?|not an event as Spark writes it))?$",
+        )
     });
     String::from_utf8_lossy(&PART.replace(warning.as_bytes(), b"${1}a part${2}")).into_owned()
 }
@@ -52,7 +54,13 @@ mod tests {
     #[test]
     fn what_tells_failures_apart_stays() {
         let read = |it: &str| {
-            (exits::memory(it), exits::exit_code(it), exits::is_preemption(it), exits::is_release(it), exits::is_disk_full(it))
+            (
+                exits::memory(it),
+                exits::exit_code(it),
+                exits::is_preemption(it),
+                exits::is_release(it),
+                exits::is_disk_full(it),
+            )
         };
         for mark in include_str!("../evidence/exits.rs").split('"').skip(1).step_by(2) {
             let message = format!("/home/ann: {mark} on db7");
@@ -63,6 +71,9 @@ mod tests {
     #[test]
     fn a_warning_loses_its_file_name() {
         assert_eq!(warning("line 4 of /ann is here/log is not valid JSON"), "line 4 of a part is not valid JSON");
-        assert_eq!(warning("the compressed data is cut after line 9 of ann/log"), "the compressed data is cut after line 9 of a part");
+        assert_eq!(
+            warning("the compressed data is cut after line 9 of ann/log"),
+            "the compressed data is cut after line 9 of a part"
+        );
     }
 }

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use longpole_model::Operator;
 use longpole_model::OperatorKind::{Coalesce, Limit, Python, QueryStage, Sort};
 use longpole_model::describe::{self, enclosed, split_arguments, without_ids};
-use longpole_model::Operator;
 use regex::bytes::Regex;
 use rustc_hash::FxHashSet;
 
@@ -54,8 +54,10 @@ impl Columns {
 
     fn has(&self, word: &str) -> bool {
         let Some((name, id)) = word.split_once('#') else { return self.names.contains(word) };
-        let is_known = describe::columns(word).next().is_some_and(|it| word.starts_with(it) && self.with_ids.contains(it));
-        COLUMN_ID.is_match(id.as_bytes()) && (is_known || ["subquery", "scalar-subquery", "dynamicpruning"].contains(&name))
+        let is_known =
+            describe::columns(word).next().is_some_and(|it| word.starts_with(it) && self.with_ids.contains(it));
+        COLUMN_ID.is_match(id.as_bytes())
+            && (is_known || ["subquery", "scalar-subquery", "dynamicpruning"].contains(&name))
     }
 
     fn are_in(&self, arguments: &str) -> bool {
@@ -129,7 +131,8 @@ impl Reading<'_> {
         let is_function = word.chars().all(|c| c.is_ascii_alphanumeric() || "_$".contains(c))
             && arguments.is_some_and(|arguments| arguments.is_empty() || self.columns.are_in(arguments));
         // In `state = OR` the word is a value, whatever else it means to Spark.
-        let is_compared = before.ends_with("= ") && after.starts_with(')') && !["true", "false", "null"].contains(&word);
+        let is_compared =
+            before.ends_with("= ") && after.starts_with(')') && !["true", "false", "null"].contains(&word);
         let is_sign = word.len() <= 3 && word.chars().all(|c| "+-*/%!&|^~.…".contains(c));
         is_function || is_sign || self.columns.has(word) || (WORDS.contains(word) && !is_compared)
     }
@@ -165,7 +168,10 @@ mod tests {
             ("Scan PushedFilters: [In(note, [order#4711,x])]", "Scan PushedFilters: [In(note, [value_1,value_2])]"),
             ("Project [sum((id#1L * 0.07))#9 AS tax#10]", "Project [sum((id#1L * value_1))#9 AS tax#10]"),
             ("Exchange hashpartitioning(nvl(id#1L, 42), 200)", "Exchange hashpartitioning(nvl(id#1L, value_1), 200)"),
-            ("Execute SaveCommand s3://acme/my data, Append", "Execute SaveCommand s3://folder_1/table_1 value_1, Append"),
+            (
+                "Execute SaveCommand s3://acme/my data, Append",
+                "Execute SaveCommand s3://folder_1/table_1 value_1, Append",
+            ),
         ] {
             assert_eq!(shown(text), expected);
         }

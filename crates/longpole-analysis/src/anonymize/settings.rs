@@ -67,7 +67,9 @@ pub fn one(aliases: &mut Aliases, key: &str, value: &str) -> (String, String) {
         _ if key.ends_with("JavaOptions") => value.split_whitespace().map(jvm_flag).collect::<Vec<_>>().join(" "),
         Some((manager @ ("spark" | "k8s" | "mesos"), _)) => format!("{manager}://{HIDDEN}"),
         _ if NAMING_KEY.is_match(key.as_bytes()) && !["true", "false"].contains(&value) => HIDDEN.to_owned(),
-        _ if HARMLESS.is_match(value.as_bytes()) || (is_word && CHOICE_KEY.is_match(key.as_bytes())) => value.to_owned(),
+        _ if HARMLESS.is_match(value.as_bytes()) || (is_word && CHOICE_KEY.is_match(key.as_bytes())) => {
+            value.to_owned()
+        }
         _ => HIDDEN.to_owned(),
     };
     (key.to_owned(), shown)

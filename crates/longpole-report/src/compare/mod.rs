@@ -1,7 +1,7 @@
 //! A comparison in each format.
 
 mod markdown;
-mod phrases;
+pub(crate) mod phrases;
 mod text;
 
 use longpole_model::comparison::Comparison;

@@ -17,7 +17,7 @@ const SHOWN_CAUSES: usize = 5;
 const SHOWN_OPERATORS: usize = 3;
 const VALUE_WIDTH: usize = 40;
 
-pub(super) fn verdict(comparison: &Comparison) -> String {
+pub(crate) fn verdict(comparison: &Comparison) -> String {
     let (before, after) = (comparison.before.duration_ms, comparison.after.duration_ms);
     let took = format!("{} → {} ({})", duration(before), duration(after), relative(before, after));
     let why = main_cause(comparison).map(|part| format!(" The largest cause: {}.", name(part.cause, part.change_ms)));
@@ -48,7 +48,7 @@ fn main_cause(comparison: &Comparison) -> Option<&Part> {
     comparison.causes.iter().find(|part| part.change_ms.signum() == comparison.change_ms.signum())
 }
 
-pub(super) fn interval(comparison: &Comparison) -> Option<String> {
+pub(crate) fn interval(comparison: &Comparison) -> Option<String> {
     let (change, interval) = (signed(comparison.change_ms), comparison.interval?);
     Some(format!(
         "The mean changed by {change}: {} to {} at 95% confidence.",
@@ -58,7 +58,7 @@ pub(super) fn interval(comparison: &Comparison) -> Option<String> {
 }
 
 /// The latest run's name, and the spread if there are several.
-pub(super) fn side(side: &Side) -> String {
+pub(crate) fn side(side: &Side) -> String {
     let name = side.timed().next_back().map(|run| title(&run.overview)).unwrap_or_default();
     let durations = || side.timed().map(|run| run.overview.duration_ms);
     match (durations().count(), durations().min().zip(durations().max())) {
@@ -70,7 +70,7 @@ pub(super) fn side(side: &Side) -> String {
 }
 
 /// Always adds up to the change: the causes that are not shown share a row.
-pub(super) fn causes(comparison: &Comparison, all: bool) -> Option<Table> {
+pub(crate) fn causes(comparison: &Comparison, all: bool) -> Option<Table> {
     let moved: f64 = comparison.causes.iter().map(|part| part.change_ms.abs() as f64).sum();
     let notable = comparison.causes.iter().take_while(|part| part.change_ms.abs() as f64 >= NOTABLE * moved).count();
     let shown = if all { comparison.causes.len() } else { notable.min(SHOWN_CAUSES) };
@@ -87,7 +87,7 @@ pub(super) fn causes(comparison: &Comparison, all: bool) -> Option<Table> {
     (!rows.is_empty()).then(|| Table::new(&[">change", "cause", "most of it in"], rows))
 }
 
-pub(super) fn stages(comparison: &Comparison) -> Option<Table> {
+pub(crate) fn stages(comparison: &Comparison) -> Option<Table> {
     let rows = comparison.stages.iter().map(|stage| {
         let cause = name(stage.cause, stage.after_ms as i64 - stage.before_ms as i64).to_owned();
         let (before, after) = (duration(stage.before_ms), duration(stage.after_ms));
@@ -132,7 +132,7 @@ fn name(cause: Cause, change_ms: i64) -> &'static str {
 }
 
 /// Cost and input are always shown, since that they stayed the same is an answer too.
-pub(super) fn measures(comparison: &Comparison, all: bool) -> Table {
+pub(crate) fn measures(comparison: &Comparison, all: bool) -> Table {
     let larger = |measured: &Measured| measured.before.max(measured.after).unwrap_or(0) as f64;
     let used_ms = comparison.measures.iter().find(|it| it.name == Measure::UsedCoreMs).map_or(0.0, larger);
     let is_shown = |measured: &&Measured| {
@@ -175,7 +175,7 @@ fn label_and_unit(measure: Measure) -> (&'static str, fn(u64) -> String) {
 }
 
 /// Lists of what else differs, each with its heading. `all` keeps every line whole.
-pub(super) fn differences(comparison: &Comparison, all: bool) -> [(&'static str, Vec<String>); 5] {
+pub(crate) fn differences(comparison: &Comparison, all: bool) -> [(&'static str, Vec<String>); 5] {
     let cluster: Vec<_> = comparison.cluster.iter().map(|it| difference(it, "unknown", all)).collect();
     let finding = |found: &Noted| format!("{} ({}): {}", found.rule, found.severity.name(), found.summary);
     [
@@ -222,7 +222,7 @@ fn plan(change: &PlanChange, all: bool) -> String {
     format!("query {} ({}): {}", change.after_query, signed(change.change_ms), edits.join("; "))
 }
 
-pub(super) fn signed(ms: i64) -> String {
+pub(crate) fn signed(ms: i64) -> String {
     format!("{}{}", if ms < 0 { '-' } else { '+' }, duration(ms.unsigned_abs()))
 }
 

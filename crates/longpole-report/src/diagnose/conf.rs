@@ -10,7 +10,7 @@ pub fn conf(diagnoses: &[Diagnosis]) -> String {
     diagnoses.iter().map(one).collect::<Vec<_>>().join("\n")
 }
 
-pub(super) fn settings(diagnosis: &Diagnosis) -> String {
+pub(crate) fn settings(diagnosis: &Diagnosis) -> String {
     if diagnosis.recommended.is_empty() {
         return "# No setting to change.\n".to_owned();
     }

@@ -1,9 +1,9 @@
 //! Diagnoses in each format.
 
-mod conf;
+pub(crate) mod conf;
 mod json;
 mod markdown;
-mod phrases;
+pub(crate) mod phrases;
 mod text;
 
 pub use conf::conf;

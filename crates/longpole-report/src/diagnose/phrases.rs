@@ -1,11 +1,11 @@
-//! Sentences and tables that the terminal and Markdown share.
+//! Sentences and tables that the terminal, Markdown and HTML share.
 
 use std::cmp::Reverse;
 
 use longpole_model::diagnosis::{Confidence, Overview, Usage};
 use longpole_model::stats::share;
 use longpole_model::units::{core_hours, count, counted, duration, percent, shorten};
-use longpole_model::{Diagnosis, Manager, Platform, Severity};
+use longpole_model::{Diagnosis, Manager, Platform, Severity, TaskTime};
 
 use crate::table::{Table, fit};
 
@@ -49,7 +49,7 @@ pub(crate) fn cluster(overview: &Overview, usage: &Usage) -> String {
 }
 
 /// What to say when no finding is a warning or worse.
-pub(super) fn all_clear(diagnosis: &Diagnosis) -> Option<&'static str> {
+pub(crate) fn all_clear(diagnosis: &Diagnosis) -> Option<&'static str> {
     match diagnosis.severity() {
         Some(Severity::Warning | Severity::Critical) => None,
         _ if diagnosis.overview.task_count == 0 => Some("The log holds no task, so there is nothing to diagnose."),
@@ -67,7 +67,7 @@ pub(super) fn all_clear(diagnosis: &Diagnosis) -> Option<&'static str> {
     }
 }
 
-pub(super) fn caution(diagnosis: &Diagnosis) -> Option<String> {
+pub(crate) fn caution(diagnosis: &Diagnosis) -> Option<String> {
     let (replayed, busy) = (duration(diagnosis.replayed_busy_ms), duration(diagnosis.busy_ms));
     match diagnosis.confidence {
         Confidence::Low => Some("Confidence is low: events are missing from the log.".to_owned()),
@@ -81,7 +81,7 @@ pub(super) fn caution(diagnosis: &Diagnosis) -> Option<String> {
 }
 
 /// The parts of the duration with a note on each: start-up, driver, then the longest stages on the critical path.
-pub(super) fn time_parts(diagnosis: &Diagnosis, stages: usize) -> Vec<(String, u64, String)> {
+pub(crate) fn time_parts(diagnosis: &Diagnosis, stages: usize) -> Vec<(String, u64, String)> {
     let time = &diagnosis.time;
     let mut parts = vec![
         ("start-up".to_owned(), time.startup_ms, String::new()),
@@ -107,9 +107,8 @@ pub(super) fn time_parts(diagnosis: &Diagnosis, stages: usize) -> Vec<(String, u
     parts
 }
 
-pub(super) fn task_time(diagnosis: &Diagnosis) -> Option<String> {
-    let time = &diagnosis.task_time;
-    let parts = [
+pub(crate) fn task_time_parts(time: &TaskTime) -> [(&'static str, f64); 7] {
+    [
         ("CPU", time.cpu),
         ("GC", time.gc),
         ("fetch wait", time.fetch_wait),
@@ -117,37 +116,51 @@ pub(super) fn task_time(diagnosis: &Diagnosis) -> Option<String> {
         ("overhead", time.overhead),
         ("other waiting", time.waiting),
         ("not measured", time.unmeasured),
-    ];
+    ]
+}
+
+pub(crate) fn task_time(diagnosis: &Diagnosis) -> Option<String> {
+    let time = &diagnosis.task_time;
+    let parts = task_time_parts(time);
     let shown =
         parts.iter().filter(|(_, ms)| *ms > 0.0).map(|(name, ms)| format!("{name} {}", percent(ms / time.total())));
     Some(shown.collect::<Vec<_>>().join(", ")).filter(|line| !line.is_empty())
 }
 
-pub(super) fn cores(usage: &Usage) -> String {
+pub(crate) fn cores(usage: &Usage) -> String {
     let used = percent(share(usage.used_core_ms as f64, usage.held_core_ms as f64));
     format!("{} used of {} held ({used})", core_hours(usage.used_core_ms), core_hours(usage.held_core_ms))
 }
 
+/// What is amiss with a run or its log, if anything.
+pub(crate) fn state(diagnosis: &Diagnosis) -> &'static str {
+    match (&diagnosis.overview.failure, diagnosis.overview.complete) {
+        (Some(_), _) => "failed",
+        _ if diagnosis.confidence == Confidence::Low => "damaged",
+        (None, false) => "no end",
+        (None, true) => "",
+    }
+}
+
+pub(crate) fn fleet_heading(diagnoses: &[Diagnosis]) -> String {
+    let needy = diagnoses.iter().filter(|diagnosis| diagnosis.severity() > Some(Severity::Info)).count();
+    format!("{}, {needy} with something to fix", counted(diagnoses.len() as u64, "application"))
+}
+
 /// One row for each application, the worst first.
-pub(super) fn fleet(diagnoses: &[Diagnosis], severity: impl Fn(Severity) -> String) -> Table {
+pub(crate) fn fleet(diagnoses: &[Diagnosis], severity: impl Fn(Severity) -> String) -> Table {
     let mut ranked: Vec<_> = diagnoses.iter().collect();
     ranked.sort_by_cached_key(|diagnosis| Reverse(diagnosis.urgency()));
     let rows = ranked.into_iter().map(|diagnosis| {
         let overview = &diagnosis.overview;
         let top = diagnosis.findings.first().filter(|finding| finding.severity > Severity::Info);
         let saving = top.and_then(|finding| finding.saving_ms).filter(|saving| saving.likely >= 1.0);
-        let state = match (&overview.failure, overview.complete) {
-            (Some(_), _) => "failed",
-            _ if diagnosis.confidence == Confidence::Low => "damaged",
-            (None, false) => "no end",
-            (None, true) => "",
-        };
         vec![
             top.map_or("ok".to_owned(), |finding| severity(finding.severity)),
             top.map_or("", |finding| finding.rule).to_owned(),
             saving.map(|saving| duration(saving.likely as u64)).unwrap_or_default(),
             duration(overview.duration_ms),
-            state.to_owned(),
+            state(diagnosis).to_owned(),
             fit(overview.name.as_deref().unwrap_or_default(), 28),
             overview.source.clone(),
             String::new(),

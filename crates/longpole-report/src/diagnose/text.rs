@@ -1,7 +1,7 @@
 //! A diagnosis on one screen: the findings first, then where the time went.
 
 use longpole_model::stats::share;
-use longpole_model::units::{counted, duration, percent, shorten};
+use longpole_model::units::{duration, percent, shorten};
 use longpole_model::{Diagnosis, Severity};
 
 use super::phrases;
@@ -18,8 +18,7 @@ const BAR_WIDTH: f64 = 20.0;
 pub fn text(diagnoses: &[Diagnosis], look: Look) -> String {
     let mut page = Page::new(look);
     if diagnoses.len() > 1 {
-        let needy = diagnoses.iter().filter(|diagnosis| diagnosis.severity() > Some(Severity::Info)).count();
-        page.heading(&format!("{}, {needy} with something to fix", counted(diagnoses.len() as u64, "application")));
+        page.heading(&phrases::fleet_heading(diagnoses));
         phrases::fleet(diagnoses, |severity| styled(severity_style(severity), severity.name())).print(&mut page);
     }
     if diagnoses.len() == 1 || look.verbose {

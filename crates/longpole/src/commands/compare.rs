@@ -2,9 +2,10 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use longpole_analysis::compare::{Profile, compare};
-use longpole_report::{Unreadable, compare as report};
+use longpole_report::{Unreadable, compare as report, html};
 
 use super::Outcome;
+use super::diagnose::redaction::Redaction;
 use crate::access::Access;
 use crate::load::Loader;
 use crate::{side_files, terminal};
@@ -19,10 +20,10 @@ use crate::{side_files, terminal};
   longpole compare --fail-on regression MAIN BRANCH     exit 1 if it is slower or newly fails"
 )]
 pub struct Arguments {
-    /// The earlier event log, or a folder of repeats
+    /// The earlier event log, a folder of repeats, or a History Server, s3://, gs://, abfss://, hdfs:// or webhdfs:// URL
     #[arg(value_name = "BEFORE", required_unless_present_any = ["before", "after"], conflicts_with_all = ["before", "after"])]
     earlier: Option<PathBuf>,
-    /// The later event log, or a folder of repeats
+    /// The later event log, folder or URL
     #[arg(value_name = "AFTER", required_unless_present_any = ["before", "after"])]
     later: Option<PathBuf>,
     /// The earlier runs
@@ -31,8 +32,9 @@ pub struct Arguments {
     /// The later runs
     #[arg(long, num_args = 1.., value_name = "SOURCE", requires = "before")]
     after: Vec<PathBuf>,
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    /// [default: text, or html if the output file ends in .html]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
     /// Write the report to a file
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -49,6 +51,8 @@ pub struct Arguments {
     #[arg(long, short)]
     verbose: bool,
     #[command(flatten)]
+    redaction: Redaction,
+    #[command(flatten)]
     access: Access,
 }
 
@@ -56,6 +60,7 @@ pub struct Arguments {
 enum Format {
     Text,
     Json,
+    Html,
     Markdown,
 }
 
@@ -72,8 +77,13 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let options = side_files::options(arguments.config.as_deref())?;
     let sides = [(&arguments.earlier, &arguments.before), (&arguments.later, &arguments.after)];
+    let redaction = &arguments.redaction;
+    let profile = |run, source: &str| {
+        let (run, source) = redaction.run(run, source);
+        Profile::of(&run, &source, &options)
+    };
     let loaded = terminal::with_progress(|progress| {
-        let loader = Loader::new(&arguments.access, progress, |run, source: &str| Profile::of(&run, source, &options));
+        let loader = Loader::new(&arguments.access, progress, profile);
         sides.map(|(one, several)| loader.load(if one.is_some() { one.as_slice() } else { several }))
     });
     let mut errors = Vec::new();
@@ -85,12 +95,18 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     errors.iter().for_each(terminal::complain);
 
     let comparison = compare(before, after, arguments.threshold);
-    let report = match (arguments.format, &comparison) {
+    let format = arguments.format.unwrap_or(if terminal::names_a_page(arguments.output.as_deref()) {
+        Format::Html
+    } else {
+        Format::Text
+    });
+    let report = match (format, &comparison) {
         (Format::Text, Some(comparison)) => Some(report::text(comparison, terminal::look(arguments.verbose))),
+        (Format::Html, Some(comparison)) => Some(html::compare(comparison, redaction.sharing())),
         (Format::Markdown, Some(comparison)) => Some(report::markdown(comparison)),
         // With nothing to say, an earlier report in the output file is worth more than an empty one.
         (Format::Json, _) if comparison.is_some() || arguments.output.is_none() => {
-            Some(report::json(comparison.as_ref(), &errors))
+            Some(report::json(comparison.as_ref(), &redaction.errors(&errors)))
         }
         _ => None,
     };

@@ -1,11 +1,16 @@
+mod portraits;
+pub(super) mod redaction;
+
 use std::cmp::Reverse;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use longpole_analysis::Goal;
 use longpole_model::{Diagnosis, Run};
-use longpole_report::{Unreadable, diagnose as report};
+use longpole_report::{Unreadable, diagnose as report, html};
 
+use self::portraits::Portraits;
+use self::redaction::Redaction;
 use super::{Gate, Outcome};
 use crate::access::Access;
 use crate::load::{Loader, unreadable};
@@ -15,14 +20,17 @@ use crate::{side_files, terminal};
 #[command(after_help = "Examples:
   longpole diagnose /var/log/spark/application_1700000000000_0042
   longpole diagnose /var/log/spark            a table of every application, the worst first
+  longpole diagnose LOG -o report.html        a page to open or mail; add --redact to send it outside
   longpole diagnose LOG --format conf         only the settings to change
   longpole diagnose LOG --fail-on warning     exit 1 if there is something to fix")]
 pub struct Arguments {
-    /// An event log (file, rolling folder or archive), a folder of logs, or - for standard input
+    /// An event log (file, rolling folder or archive), a folder of logs, - for standard input, or
+    /// a History Server, s3://, gs://, abfss://, hdfs:// or webhdfs:// URL
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    /// [default: text, or html if the output file ends in .html]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
     /// Write the report to a file
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -45,13 +53,17 @@ pub struct Arguments {
     #[arg(long, short)]
     verbose: bool,
     #[command(flatten)]
+    redaction: Redaction,
+    #[command(flatten)]
     access: Access,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
     Text,
     Json,
+    /// One file that works offline, with the timeline, the stages' tasks and the plans
+    Html,
     Markdown,
     /// The recommended settings, as a spark-defaults.conf
     Conf,
@@ -74,9 +86,20 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let gc_logs = gc_logs.collect::<Result<Vec<_>, _>>()?;
     let driver_log =
         arguments.driver_log.as_ref().map(|path| side_files::read(path, longpole_jvm::read_driver_log)).transpose()?;
+    let format = arguments.format.unwrap_or(if terminal::names_a_page(arguments.output.as_deref()) {
+        Format::Html
+    } else {
+        Format::Text
+    });
+    let (redaction, portraits) = (&arguments.redaction, Portraits::default());
     let diagnose = |run, source: &str| {
-        let run = Run { gc_logs: gc_logs.clone(), driver_log: driver_log.clone(), ..run };
-        longpole_analysis::diagnose(&run, source, &options)
+        let (run, source) =
+            redaction.run(Run { gc_logs: gc_logs.clone(), driver_log: driver_log.clone(), ..run }, source);
+        let diagnosis = longpole_analysis::diagnose(&run, &source, &options);
+        if format == Format::Html {
+            portraits.offer(&diagnosis, || longpole_analysis::portray(run, &diagnosis, &options));
+        }
+        diagnosis
     };
     let loaded =
         terminal::with_progress(|progress| Loader::new(&arguments.access, progress, diagnose).load(&arguments.sources));
@@ -99,10 +122,13 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     diagnoses.iter().for_each(|diagnosis| terminal::warn(&diagnosis.overview));
     errors.iter().for_each(terminal::complain);
     // With nothing to say, an earlier report in the output file is worth more than an empty one.
-    if !diagnoses.is_empty() || (arguments.output.is_none() && matches!(arguments.format, Format::Json)) {
-        let report = match arguments.format {
+    if !diagnoses.is_empty() || (arguments.output.is_none() && format == Format::Json) {
+        let report = match format {
             Format::Text => report::text(&diagnoses, terminal::look(arguments.verbose)),
-            Format::Json => report::json(&diagnoses, &errors),
+            Format::Json => report::json(&diagnoses, &redaction.errors(&errors)),
+            Format::Html => {
+                html::diagnose(&diagnoses, &portraits.of(&diagnoses), &redaction.errors(&errors), redaction.sharing())
+            }
             Format::Markdown => report::markdown(&diagnoses),
             Format::Conf => report::conf(&diagnoses),
         };

@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use longpole_analysis::{Limits, Request};
 use longpole_model::diagnosis::Overview;
 use longpole_model::units::{MIB, parse_any_size, parse_time};
-use longpole_report::{Unreadable, predict as report};
+use longpole_report::{Unreadable, html, predict as report};
 
-use super::{Outcome, TextOrJson};
+use super::Outcome;
+use super::diagnose::redaction::Redaction;
 use crate::access::Access;
 use crate::load::{Loader, unreadable};
 use crate::{side_files, terminal};
@@ -19,7 +20,8 @@ use crate::{side_files, terminal};
   longpole predict LOG --conf spark.sql.shuffle.partitions=400 --fix join-skew
   longpole predict MONDAY TUESDAY FRIDAY --input-scale 3  several runs calibrate the growth")]
 pub struct Arguments {
-    /// An event log. Of several runs of one job, the one with the most input is replayed and the rest calibrate it
+    /// An event log, or a History Server, s3://, gs://, abfss://, hdfs:// or webhdfs:// URL. Of several runs of one
+    /// job, the one with the most input is replayed and the rest calibrate it
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     /// Executors, or Databricks workers
@@ -54,10 +56,23 @@ pub struct Arguments {
     /// Prices, thresholds and ignored rules [default: the nearest longpole.toml]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    #[arg(long, value_enum, default_value = "text")]
-    format: TextOrJson,
+    /// [default: text, or html if the output file ends in .html]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Write the report to a file
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    redaction: Redaction,
     #[command(flatten)]
     access: Access,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Html,
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {
@@ -89,8 +104,10 @@ fn machine(text: &str) -> Result<(u32, u64), &'static str> {
 
 pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let options = side_files::options(arguments.config.as_deref())?;
+    let redaction = &arguments.redaction;
     let loaded = terminal::with_progress(|progress| {
-        Loader::new(&arguments.access, progress, |run, source: &str| (run, source.to_owned())).load(&arguments.sources)
+        Loader::new(&arguments.access, progress, |run, source: &str| redaction.run(run, source))
+            .load(&arguments.sources)
     });
     let (mut runs, mut errors) = (Vec::new(), Vec::new());
     for result in loaded.into_iter().flatten() {
@@ -106,7 +123,7 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
             executors: arguments.executors,
             executor_cores: arguments.executor_cores,
             executor_memory: arguments.executor_memory,
-            conf: arguments.conf.iter().cloned().collect(),
+            conf: arguments.conf.iter().map(|(key, value)| redaction.setting(key, value)).collect(),
             input_scale: arguments.input_scale,
             fixes: arguments.fix.clone(),
             deadline_ms: arguments.deadline,
@@ -118,11 +135,17 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
         };
         let prediction =
             longpole_analysis::predict(&runs, &request, &options).map_err(|error| unreadable(source, &error))?;
-        let report = match arguments.format {
-            TextOrJson::Text => report::text(&prediction, terminal::look(false)),
-            TextOrJson::Json => report::json(&prediction),
+        let format = arguments.format.unwrap_or(if terminal::names_a_page(arguments.output.as_deref()) {
+            Format::Html
+        } else {
+            Format::Text
+        });
+        let report = match format {
+            Format::Text => report::text(&prediction, terminal::look(false)),
+            Format::Json => report::json(&prediction),
+            Format::Html => html::predict(&prediction, redaction.sharing()),
         };
-        terminal::print(&report, None)?;
+        terminal::print(&report, arguments.output.as_deref())?;
     }
     Ok(Outcome::of(&errors, None, None))
 }

@@ -1,0 +1,103 @@
+//! Time and cost against the executor count, for both `diagnose` and `predict`.
+
+use longpole_model::prediction::{Point as Predicted, Prediction, Sizing};
+use longpole_model::units::duration;
+use maud::{Markup, html};
+
+use super::parts::chart::{Point, Series, Unit};
+use super::parts::code;
+use super::parts::table::{Cell, Table};
+use crate::Look;
+use crate::page::Page;
+use crate::predict as phrases;
+
+pub const HEADING: &str = "Time and cost by size";
+pub const NOTE: &str = "The same run replayed with more or fewer cores. The band is the range of each prediction.";
+
+/// What the terminal report says, a paragraph to a line and without its styles.
+pub fn spoken(write: impl FnOnce(Look) -> String) -> Vec<String> {
+    let text = anstream::adapter::strip_str(&write(Look { width: 1 << 20, verbose: true })).to_string();
+    text.lines().filter(|line| !line.is_empty()).map(str::to_owned).collect()
+}
+
+/// The same, of one part of the report.
+pub fn spoken_part(write: impl FnOnce(&mut Page)) -> Vec<String> {
+    spoken(|look| {
+        let mut page = Page::new(look);
+        write(&mut page);
+        page.finish()
+    })
+}
+
+/// The knee, the floor, and any size for a deadline or shape for a node.
+pub fn choices(prediction: &Prediction, sizing: &Sizing) -> Markup {
+    html! {
+        dl.choices {
+            @for line in spoken_part(|page| phrases::choices(page, prediction, sizing)) {
+                @match line.split_once(": ").filter(|_| !line.starts_with(' ')) {
+                    Some((lead, text)) => { dt { (lead) } dd { (super::parts::sentence(text)) } }
+                    None => dd { (code(line.trim())) }
+                }
+            }
+        }
+    }
+}
+
+pub fn charts(prediction: &Prediction, sizing: &Sizing) -> Markup {
+    let by_cores = sizing.curve.iter().all(|point| point.shape.executors == 1) && sizing.curve.len() > 1;
+    let is_priced = prediction.observed.cost.money.is_some();
+    let point = |(at, point): (usize, &Predicted)| Point {
+        x: if by_cores { point.shape.executor_cores } else { point.shape.executors }.into(),
+        label: marks(prediction, sizing, at),
+        tip: vec![
+            phrases::size(prediction, point),
+            format!("{} ({})", duration(point.time_ms.likely as u64), phrases::range(point)),
+            format!("{} core-hours", phrases::hours(point.cost.core_hours)),
+        ],
+        ..Point::default()
+    };
+    let points = || sizing.curve.iter().zip(sizing.curve.iter().enumerate().map(point));
+    let series = |y, points, level| Series {
+        x: Unit::Size,
+        x_name: if by_cores { "cores" } else { "executors" }.to_owned(),
+        y,
+        points,
+        level,
+        ..Series::default()
+    };
+    let times = points().map(|(it, point)| Point {
+        y: it.time_ms.likely,
+        range: Some((it.time_ms.low, it.time_ms.high)),
+        ..point
+    });
+    let costs = points().map(|(it, point)| Point { y: it.cost.money.unwrap_or(it.cost.core_hours), ..point });
+    let deadline = sizing.deadline_ms.map(|ms| (ms as f64, format!("deadline {}", duration(ms))));
+    html! {
+        div.pair {
+            (series(Unit::Duration, times.collect(), deadline).figure("Duration"))
+            (series(Unit::Count, costs.collect(), None).figure(if is_priced { "Cost" } else { "Core-hours" }))
+        }
+    }
+}
+
+pub fn table(prediction: &Prediction, sizing: &Sizing) -> Markup {
+    let rows = sizing.curve.iter().enumerate();
+    points(prediction, rows.map(|(at, point)| (marks(prediction, sizing, at), point)))
+}
+
+/// A table of named predictions.
+pub fn points<'a>(prediction: &Prediction, rows: impl IntoIterator<Item = (String, &'a Predicted)>) -> Markup {
+    let row = |(name, point): (String, &Predicted)| {
+        let range = if point.time_ms.low < point.time_ms.high { phrases::range(point) } else { String::new() };
+        let cells = [phrases::size(prediction, point), name, duration(point.time_ms.likely as u64), range];
+        cells.into_iter().chain(phrases::costs(&point.cost)).map(Cell::of).collect()
+    };
+    let headings = ["Size", "", ">Duration", ">Range", ">Core-hours", ">GB-hours", ">Cost"];
+    html! { (Table::new(HEADING, &headings, rows.into_iter().map(row))) }
+}
+
+fn marks(prediction: &Prediction, sizing: &Sizing, at: usize) -> String {
+    let is_recorded = phrases::size(prediction, &sizing.curve[at]) == phrases::size(prediction, &prediction.observed);
+    let marks = [is_recorded.then_some("recorded"), (at == sizing.knee).then_some("knee")];
+    marks.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
