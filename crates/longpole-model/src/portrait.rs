@@ -144,6 +144,8 @@ pub enum DataMeasure {
     BytesRead,
     RowsWritten,
     BytesWritten,
+    /// The partition's number, for a stage that counted no data.
+    Partition,
 }
 
 /// The slowest of `tasks` attempts with one mark and about the same time and data.

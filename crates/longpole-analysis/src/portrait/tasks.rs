@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use longpole_model::portrait::{DataMeasure, Dot, Mark, NotedTask, StageTasks};
 use longpole_model::stats::Distribution;
-use longpole_model::{FailureKind, Task, Text};
+use longpole_model::{Failure, FailureKind, Task, Text};
 use rustc_hash::FxHashMap;
 
 use crate::context::{Context, StageView};
@@ -18,6 +18,7 @@ const CELLS: f64 = 48.0;
 const FEW: usize = 120;
 const SLOWEST: usize = 5;
 const ERRORS: usize = 3;
+const ERROR_START_CHARS: usize = 100;
 
 /// Every attempt with its mark. The slow and heavy ones are those that the rules saw.
 pub fn marked<'a>(cx: &Context<'_>, view: &StageView<'a>) -> impl Iterator<Item = (&'a Task, Mark)> + use<'a> {
@@ -47,7 +48,11 @@ pub fn portray(cx: &Context<'_>, view: &StageView<'_>, queries: &[usize]) -> Sta
         let (executor, host) = (executor.id.clone(), executor.host.clone());
         NotedTask { task: *task, mark, amount: amount(measure, task), executor, host }
     };
-    let spread = |of: &dyn Fn(&Task) -> u64| Distribution::of(view.tasks.iter().map(of)).filter(|it| it.max > 0);
+    // The median is the one that findings quote, which of two middle values is the lower.
+    let spread = |of: &dyn Fn(&Task) -> u64| {
+        let spread = Distribution::of(view.tasks.iter().map(of)).filter(|it| it.max > 0)?;
+        Some(Distribution { median: view.median(|task| of(task) as f64) as u64, ..spread })
+    };
     StageTasks {
         call_site: view.call_site.clone(),
         description: view.job.and_then(|job| cx.run.jobs[job].description.clone()),
@@ -58,7 +63,7 @@ pub fn portray(cx: &Context<'_>, view: &StageView<'_>, queries: &[usize]) -> Sta
         dots: dots(cx, &attempts, measure),
         slowest: attempts.iter().take(SLOWEST).map(note).collect(),
         time: spread(&|task| task.duration_ms.into()),
-        amount: spread(&|task| amount(measure, task).unwrap_or(0)),
+        amount: spread(&|task| amount(measure, task).unwrap_or(0)).filter(|_| measure != DataMeasure::Partition),
         gc: spread(&|task| task.gc_ms.into()),
         spill: spread(&|task| task.disk_spill_bytes),
         errors: errors(view),
@@ -74,12 +79,13 @@ fn measure(cx: &Context<'_>, view: &StageView<'_>) -> DataMeasure {
         Some(Measure::BytesRead) => BytesRead,
         Some(Measure::RowsWritten) => RowsWritten,
         Some(Measure::BytesWritten) => BytesWritten,
-        None => [RowsRead, BytesRead, RowsWritten, BytesWritten].into_iter().find(has_any).unwrap_or(RowsRead),
+        None => [RowsRead, BytesRead, RowsWritten, BytesWritten].into_iter().find(has_any).unwrap_or(Partition),
     }
 }
 
 fn amount(measure: DataMeasure, task: &Task) -> Option<u64> {
-    task.measured.then(|| match measure {
+    (task.measured || measure == DataMeasure::Partition).then(|| match measure {
+        DataMeasure::Partition => task.partition.into(),
         DataMeasure::RowsRead => task.rows_read(),
         DataMeasure::BytesRead => task.bytes_read(),
         DataMeasure::RowsWritten => task.shuffle_write_rows + task.output_rows,
@@ -108,15 +114,17 @@ fn dots(cx: &Context<'_>, attempts: &[(&Task, Mark)], measure: DataMeasure) -> V
     dots
 }
 
-/// The stage's own reason stands in where no attempt failed.
+/// Messages that start alike count as one. The stage's own reason stands in where no attempt failed.
 fn errors(view: &StageView<'_>) -> Vec<(Text, u64)> {
-    let mut counts: BTreeMap<&Text, u64> = BTreeMap::new();
-    for lost in view.lost.iter().filter(|lost| lost.failure.kind != FailureKind::Killed) {
-        *counts.entry(&lost.failure.message).or_default() += 1;
+    let mut by_start: BTreeMap<String, (Text, u64)> = BTreeMap::new();
+    for Failure { message, .. } in
+        view.lost.iter().map(|lost| &lost.failure).filter(|it| it.kind != FailureKind::Killed)
+    {
+        let start = message.chars().filter(|c| !c.is_ascii_digit()).take(ERROR_START_CHARS).collect();
+        by_start.entry(start).or_insert_with(|| (message.clone(), 0)).1 += 1;
     }
-    counts.extend(view.failure.iter().filter(|_| counts.is_empty()).map(|reason| (reason, 0)).collect::<Vec<_>>());
-    let mut errors: Vec<_> = counts.into_iter().map(|(message, attempts)| (message.clone(), attempts)).collect();
+    let mut errors: Vec<_> = by_start.into_values().collect();
     errors.sort_by_key(|&(_, attempts)| Reverse(attempts));
     errors.truncate(ERRORS);
-    errors
+    if errors.is_empty() { view.failure.iter().map(|reason| (reason.clone(), 0)).collect() } else { errors }
 }

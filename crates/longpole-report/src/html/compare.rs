@@ -51,13 +51,10 @@ fn verdict(comparison: &Comparison) -> Markup {
             @if let Some(interval) = phrases::interval(comparison) { p { (interval) } }
             div.bars {
                 @for (name, side, tone) in sides {
-                    span { (name) } (meter(share(side.duration_ms as f64, longest), tone)) b { (duration(side.duration_ms)) }
-                }
-            }
-            dl.choices {
-                @for (name, side, _) in sides {
-                    dt { (name) }
-                    dd { (phrases::side(side)) p.note { (facts(side).unwrap_or_default()) } }
+                    span { (name) }
+                    (meter(share(side.duration_ms as f64, longest), tone))
+                    b { (duration(side.duration_ms)) }
+                    p { (phrases::side(side)) " " small { (facts(side).unwrap_or_default()) } }
                 }
             }
         }

@@ -10,6 +10,9 @@ use super::{Report, Section, stage};
 use crate::finding as phrases;
 use crate::html::parts::{Tone, chip, code, meter, sentence};
 
+/// This rule names a stage only to say where in the run it is.
+const BESIDE_ITS_STAGE: &str = "driver-gap";
+
 pub(super) fn open(report: &Report<'_>, sections: &[Section], rank: usize, finding: &Finding) -> Markup {
     let (headline, rest) = split(&finding.summary);
     html! {
@@ -21,8 +24,8 @@ pub(super) fn open(report: &Report<'_>, sections: &[Section], rank: usize, findi
                     (explanation(report, sections, rank, finding, rest))
                 }
                 (aside(report, rank, finding))
+                div.story { (fixes(finding)) }
             }
-            (fixes(finding))
         }
     }
 }
@@ -96,8 +99,7 @@ fn links(report: &Report<'_>, sections: &[Section], rank: usize, finding: &Findi
             }
             @if let Some(query) = query { a href={ "#" (report.query_id(query.id)) } { "Plan of query " (query.id) } }
             @if let Some(timeline) = section("timeline").filter(|_| subject != "settings") {
-                // A gap lies beside its stage, not in it.
-                @let zoom = stage.filter(|_| finding.rule != "driver-gap").map(|it| format!("{},{}", it.from, it.to));
+                @let zoom = stage.filter(|_| finding.rule != BESIDE_ITS_STAGE).map(|it| format!("{},{}", it.from, it.to));
                 a.scripted href={ "#" (report.id(timeline.id)) } data-zoom=(zoom.unwrap_or_default()) { "Timeline" }
             }
             @if let Some(section) = section(subject) { a href={ "#" (report.id(section.id)) } { (section.heading) } }
@@ -105,10 +107,11 @@ fn links(report: &Report<'_>, sections: &[Section], rank: usize, finding: &Findi
     }
 }
 
-/// The saving, and the stage's plot if some of its tasks stand out.
+/// The saving, and the stage's plot if some of its tasks stand out, or else what its tasks spent their time on.
 fn aside(report: &Report<'_>, rank: usize, finding: &Finding) -> Markup {
     let saving = phrases::saving(finding, report.diagnosis);
-    let tasks = stage_of(report, rank).and_then(|stage| stage.tasks.as_ref());
+    let stage = stage_of(report, rank).filter(|_| finding.rule != BESIDE_ITS_STAGE);
+    let tasks = stage.and_then(|stage| stage.tasks.as_ref());
     let plot = tasks.filter(|tasks| tasks.dots.iter().any(|dot| matches!(dot.mark, Mark::Heavy | Mark::Slow)));
     html! {
         @if !saving.is_empty() || plot.is_some() {
@@ -124,6 +127,7 @@ fn aside(report: &Report<'_>, rank: usize, finding: &Finding) -> Markup {
                     }
                 }
                 @if let Some(tasks) = plot { div.scripted { (stage::scatter(tasks)) (stage::key(tasks)) } }
+                @else if let Some(stage) = stage { (stage::task_time(stage)) }
             }
         }
     }

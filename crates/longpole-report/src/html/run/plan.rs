@@ -49,8 +49,10 @@ fn row(report: &Report<'_>, operator: &OperatorPortrait, rails: &[&str], longest
         div.operator.culprit[is_culprit] {
             @for rail in rails { i class=[(!rail.is_empty()).then_some(rail)] {} }
             details {
-                summary { (operator.label) @for rule in &operator.culprit_of { " " (chip(Tone::Warning, rule)) } }
-                code { (operator.text) }
+                summary {
+                    (operator.label) @for rule in &operator.culprit_of { " " (chip(Tone::Warning, rule)) }
+                    " " code { (operator.text.split_once([' ', '(']).map_or("", |(name, _)| &operator.text[name.len()..])) }
+                }
             }
         }
     };

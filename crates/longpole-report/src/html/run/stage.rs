@@ -34,7 +34,16 @@ pub(super) fn panel(report: &Report<'_>, portrait: &Portrait, stage: &StagePortr
             div.scripted { div.pair { (histogram(tasks)) (scatter(tasks)) } (key(tasks)) }
             div.pair { div { h4 { "Spread over tasks" } (spread(tasks)) } div { h4 { "Slowest attempts" } (slowest(tasks)) } }
         }
-        @if stage.totals.time.total() > 0.0 { div { h4 { "Task time" } (stack(&task_time_parts(&stage.totals.time))) } }
+        (task_time(stage))
+    }
+}
+
+pub(super) fn task_time(stage: &StagePortrait) -> Markup {
+    let time = &stage.totals.time;
+    html! {
+        @if time.total() > 0.0 {
+            div { h4 { "Task time in stage " (stage.name.to_string()) } (stack(&task_time_parts(time))) }
+        }
     }
 }
 
@@ -44,6 +53,7 @@ fn measure(tasks: &StageTasks) -> (&'static str, Unit, fn(u64) -> String) {
         DataMeasure::BytesRead => ("data read", Unit::Bytes, bytes),
         DataMeasure::RowsWritten => ("rows written", Unit::Count, rows),
         DataMeasure::BytesWritten => ("data written", Unit::Bytes, bytes),
+        DataMeasure::Partition => ("partition", Unit::Count, count),
     }
 }
 
@@ -64,7 +74,8 @@ pub(super) fn scatter(tasks: &StageTasks) -> Markup {
 }
 
 pub(super) fn key(tasks: &StageTasks) -> Markup {
-    html! { div.shapes { (parts::key(mark_key(tasks.dots.iter().map(|dot| dot.mark)))) } }
+    let marks = || tasks.dots.iter().map(|dot| dot.mark);
+    html! { @if marks().any(|mark| mark != Mark::Ordinary) { div.shapes { (parts::key(mark_key(marks()))) } } }
 }
 
 fn spread(tasks: &StageTasks) -> Markup {
@@ -99,9 +110,9 @@ fn slowest(tasks: &StageTasks) -> Markup {
                 html! { span.clipped title=(shorten(&noted.host, 80)) { (shorten(&noted.executor, 40)) " " small { (shorten(&noted.host, 80)) } } },
             ),
             Cell::of(duration(task.duration_ms.into())),
-            Cell::of(noted.amount.map(unit).unwrap_or_default()),
+            Cell::of(noted.amount.filter(|_| tasks.amount.is_some()).map(unit).unwrap_or_default()),
             Cell::of(if task.gc_ms > 0 { duration(task.gc_ms.into()) } else { String::new() }),
-            Cell::of(count(task.id.into())),
+            Cell::of(task.id),
         ]
     };
     let amount = format!(">{name}");

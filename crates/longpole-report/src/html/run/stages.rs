@@ -79,5 +79,5 @@ fn row(report: &Report<'_>, stage: &StagePortrait) -> Vec<Cell> {
 
 /// Blank for nothing.
 pub(super) fn share_cell(share: f64) -> Cell {
-    Cell::amount((share * 1000.0).round() as u64, |thousandths| percent(thousandths as f64 / 1000.0))
+    Cell::amount((share * 1e6) as u64, |millionths| percent(millionths as f64 / 1e6))
 }

@@ -35,12 +35,15 @@ pub(super) fn section(report: &Report<'_>, portrait: &Portrait) -> Option<Sectio
     if bars().any(|bar| bar.tasks > 1) {
         note += " Short tasks are merged; slow and failed ones are not.";
     }
+    let lost = drawn.iter().any(|executor| executor.died).then_some(("lost", "executor lost"));
+    let marks = mark_key(bars().map(|bar| bar.mark)).chain(lost);
+    let meanings = [("path", "critical path"), ("gap", "no stage running")].into_iter().chain(marks);
     let controls =
         [("earlier", "←", "Earlier"), ("later", "→", "Later"), ("out", "−", "Zoom out"), ("in", "+", "Zoom in")];
     let body = html! {
         div.card.timeline.scripted {
             div.toolbar {
-                (key([("path", "critical path"), ("gap", "no stage running")].into_iter().chain(mark_key(bars().map(|bar| bar.mark)))))
+                (key(meanings))
                 div.controls {
                     output {}
                     @for (action, sign, name) in controls { button type="button" data-action=(action) aria-label=(name) { (sign) } }

@@ -23,10 +23,11 @@ pub(super) fn section(report: &Report<'_>, sections: &[Section]) -> Markup {
             @if let Some(all_clear) = phrases::all_clear(diagnosis) {
                 div.card.verdict.(if is_sure { Tone::Good } else { Tone::Plain }) { h2.headline { (all_clear) } }
             }
-            @for &(rank, found) in &open { (finding::open(report, sections, rank, found)) }
+            @for &(rank, found) in open.iter().take(1) { (finding::open(report, sections, rank, found)) }
             @if let Some(failure) = &diagnosis.overview.failure {
                 div.card { h3 { "The error that ended the run" } p.error { (shorten(failure, 2 * TEXT_CHARS)) } }
             }
+            @for &(rank, found) in open.iter().skip(1) { (finding::open(report, sections, rank, found)) }
             @if !folded.is_empty() {
                 div.card.more {
                     h3 { @if open.is_empty() { "Smaller findings" } @else { "More findings" } }

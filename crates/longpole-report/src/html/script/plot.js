@@ -49,7 +49,7 @@ class Plot {
   /** Centred on `x`, as far as the chart's edge allows. */
   text(x, y, label, kind = "") {
     const half = (label.length * CHARACTER_WIDTH) / 2;
-    this.add("text", { x: Math.min(x, this.right + PLOT_MARGIN.right - half), y, "text-anchor": "middle", class: kind }, label);
+    this.add("text", { x: clamp(x, kind ? this.left + half : 0, this.right + PLOT_MARGIN.right - half), y, "text-anchor": "middle", class: kind }, label);
   }
 
   rule(value, kind) {

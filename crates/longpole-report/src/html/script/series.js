@@ -7,7 +7,7 @@ function sizeAxis(points) {
 }
 
 plotKind("series", (frame, { style, x, y, x_end, y_end, x_name, points, level }, mostTicks) => {
-  const highest = largest([y_end, (level?.[0] ?? 0) * 1.08, ...points.map((point) => point.range?.[1] ?? point.y)]);
+  const highest = largest([y_end, level?.[0] ?? 0, ...points.map((point) => point.range?.[1] ?? point.y)]);
   const xAxis = x === "size" ? sizeAxis(points) : exactAxis(x, largest([x_end, points.at(-1).x]), mostTicks);
   const plot = frame({ ...xAxis, name: x_name }, roundAxis(y, highest, 4));
   const trace = (along, height) => along.map((point) => `${plot.x(point.x)},${plot.y(height(point))}`).join(" ");

@@ -50,5 +50,11 @@ plotKind("scatter", (frame, { name, unit, median, dots }, mostTicks) => {
       tasks > 1 && `and ${counted(tasks - 1, "task")} like it`,
     ]);
   }
+  // The slowest comes first. Skew is about its partition, and a straggler about its executor.
+  const [ms, amount, mark, , partition, executor] = dots[0];
+  const label = { heavy: `partition ${partition}`, slow: `executor ${executor}` }[MARKS[mark]];
+  const isRight = plot.x(amount) > (plot.left + plot.right) / 2;
+  const place = { x: plot.x(amount) + (isRight ? -11 : 11), y: plot.y(ms) + 4, "text-anchor": isRight ? "end" : "start" };
+  if (label) plot.add("text", { class: "label", ...place }, label);
 });
 

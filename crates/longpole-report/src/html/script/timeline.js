@@ -4,6 +4,8 @@ const AXIS_HEIGHT = 24;
 const TIMELINE_COLOURS = ["ink", "muted", "card", "grid", "accent", "plain", "ordinary", "running", "slow", "heavy", "failed"];
 /** The least width of a marked task, so that it shows at any zoom. */
 const MARKED_WIDTH = 3;
+/** In a row with this many boxes, widening each to a pixel would make it look busier than it was. */
+const CROWDED = 300;
 
 class Timeline {
   constructor(chart, data) {
@@ -76,12 +78,12 @@ class Timeline {
     // A gap runs down through every row.
     this.pen.globalAlpha = 0.3;
     for (const gap of this.rows[0].boxes.filter((box) => box.colour === "gap")) {
-      this.paintBox({ ...gap, height: this.height - AXIS_HEIGHT, text: "" }, AXIS_HEIGHT);
+      this.paintBox({ ...gap, height: this.height - AXIS_HEIGHT, text: "" }, AXIS_HEIGHT, 0);
     }
     for (const row of this.rows) {
       for (const box of row.boxes) {
         this.pen.globalAlpha = box.opacity ?? 1;
-        this.paintBox(box, row.top);
+        this.paintBox(box, row.top, row.boxes.length < CROWDED ? 1 : 0);
       }
     }
   }
@@ -119,7 +121,7 @@ class Timeline {
     }
   }
 
-  paintBox(box, rowTop) {
+  paintBox(box, rowTop, leastWidth) {
     if (box.to < this.zoom.from || box.from > this.zoom.to) return;
     // Merged boxes meet on whole pixels, or their seams would show.
     const snap = box.merged ? Math.round : (x) => x;
@@ -127,7 +129,7 @@ class Timeline {
     const width = box.marked ? Math.max(end - start, MARKED_WIDTH) : end - start - (end - start > 4 && !box.merged ? 1 : 0);
     const [left, top] = [Math.min(start, this.width - width), rowTop + box.top];
     this.pen.fillStyle = this.colours[box.colour];
-    this.pen.fillRect(left, top, box.merged ? width : Math.max(width, 0.3), box.height);
+    this.pen.fillRect(left, top, box.merged ? width : Math.max(width, leastWidth), box.height);
     if (box.text && box.height > 14 && width > 22) this.paintText(box, left, top, width);
   }
 
