@@ -4,6 +4,7 @@
 //! for Spark's own, and gives equal things equal aliases, so that the rules find what they would have found.
 
 mod aliases;
+mod columns;
 mod message;
 mod plan;
 mod settings;
@@ -15,7 +16,7 @@ use longpole_model::{Operator, Query, Run, Stage, Text};
 use regex::bytes::{Regex, RegexBuilder};
 
 use aliases::Aliases;
-use plan::Columns;
+use columns::Columns;
 
 /// Gives the same aliases in all the runs that pass through it, so they can still be compared.
 #[derive(Default)]

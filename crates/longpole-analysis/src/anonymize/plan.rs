@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 
 use longpole_model::Operator;
 use longpole_model::OperatorKind::{Coalesce, Limit, Python, QueryStage, Sort};
-use longpole_model::describe::{self, enclosed, split_arguments, without_ids};
+use longpole_model::describe::enclosed;
 use regex::bytes::Regex;
 use rustc_hash::FxHashSet;
 
 use super::aliases::Aliases;
+use super::columns::{Columns, is_delimiter, is_id};
 use super::{entries, pattern};
 
 static WORDS: LazyLock<FxHashSet<&str>> =
@@ -18,52 +19,10 @@ static WORDS: LazyLock<FxHashSet<&str>> =
 static PHRASE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
         r"^(?:(?:\w+_)?count\(1\)|input\[\d+, |\d+ more fields?\b|\d+ paths\b|WholeStageCodegen \(\d+\)",
-        r"|(?:plan_id|id|limit|splits|numPartitions)=#?\d+\b|[A-Z]\w+(?:Command|FileIndex|Filters|Exchange)\b)",
+        r"|(?:plan_id=|id=#|limit=|splits=|numPartitions=)\d+\b|Execute \w+Command\b|[A-Z]\w+(?:FileIndex\b|Filters:))",
     ))
 });
 static PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[a-zA-Z][\w+.-]*:/|/[^ ])[^ ,\])]*"));
-/// What follows a column's `#`: the id, then a struct's fields or a watermark.
-static COLUMN_ID: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\d+L?(?:(?:\.[a-zA-Z_]\w*)*|-T\d+ms)$"));
-
-fn is_delimiter(c: char) -> bool {
-    " :,()[]{}<>=".contains(c)
-}
-
-/// The columns of a plan. A literal such as `order#4711` looks like one, but never stands where only a column can.
-#[derive(Default)]
-pub struct Columns {
-    with_ids: FxHashSet<String>,
-    names: FxHashSet<String>,
-}
-
-impl Columns {
-    pub fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut with_ids = FxHashSet::default();
-        for text in texts {
-            let text = text.split("PushedFilters").next().unwrap_or_default();
-            // The items of a list, what an expression is named, and what a bracket opens with.
-            let lists = split_arguments(text).into_iter().filter_map(|argument| enclosed(argument, "["));
-            let items = lists.flat_map(split_arguments);
-            let opened = text.match_indices('(').filter(|(at, _)| !text[..*at].ends_with(" IN "));
-            let starts = opened.chain(text.match_indices(" AS ")).map(|(at, lead)| &text[at + lead.len()..]);
-            let words = items.chain(starts).filter_map(|rest| rest.split(is_delimiter).next());
-            with_ids.extend(words.flat_map(describe::columns).map(str::to_owned));
-        }
-        Self { names: with_ids.iter().map(|column| without_ids(column)).collect(), with_ids }
-    }
-
-    fn has(&self, word: &str) -> bool {
-        let Some((name, id)) = word.split_once('#') else { return self.names.contains(word) };
-        let is_known =
-            describe::columns(word).next().is_some_and(|it| word.starts_with(it) && self.with_ids.contains(it));
-        COLUMN_ID.is_match(id.as_bytes())
-            && (is_known || ["subquery", "scalar-subquery", "dynamicpruning"].contains(&name))
-    }
-
-    fn are_in(&self, arguments: &str) -> bool {
-        arguments.split(is_delimiter).any(|word| self.has(word))
-    }
-}
 
 /// Text that starts with the name of an operator or an operation.
 pub fn operator(aliases: &mut Aliases, columns: &Columns, text: &str, operator: Option<&Operator>) -> String {
@@ -122,7 +81,7 @@ impl Reading<'_> {
         let (before, after) = (&self.text[..at], &self.text[at + word.len()..]);
         if let Some(id) = word.strip_prefix('#') {
             // The name that Spark makes from an expression, as in `sum(amount)#12`.
-            return before.ends_with(')') && COLUMN_ID.is_match(id.as_bytes());
+            return before.ends_with(')') && is_id(id);
         }
         if word.parse::<u32>().is_ok() {
             return self.is_count(before, after);
@@ -163,6 +122,12 @@ mod tests {
             ("Filter (城市#4 = 北京)", "Filter (城市#4 = value_1)"),
             ("Filter (city#2 = OR)", "Filter (city#2 = value_1)"),
             ("Filter note#3 IN (order#4711,Acme(UK),a b)", "Filter note#3 IN (value_1,value_2(value_3),value_4)"),
+            ("Filter Contains(note#3, id=4711)", "Filter Contains(note#3, id=value_1)"),
+            ("Project [id#1L, Paris AS Paris#9]", "Project [id#1L, value_1 AS value_2]"),
+            (
+                "Project [pivotfirst(city#2, id#1L, Peru)[0] AS Peru#9]",
+                "Project [pivotfirst(city#2, id#1L, value_1)[value_2] AS value_3]",
+            ),
             ("Filter Contains(note#3, Suite #12)", "Filter Contains(note#3, value_1)"),
             ("Filter (note#3 >= 2026-02-26 10:00:00)", "Filter (note#3 >= 0001-00-00)"),
             ("Scan PushedFilters: [In(note, [order#4711,x])]", "Scan PushedFilters: [In(note, [value_1,value_2])]"),

@@ -13,11 +13,12 @@ use super::pattern;
 /// Between them these releases have had every key that the registry knows.
 const RELEASES: [Version; 4] = [Version(1, 0), Version(2, 4), Version(3, 5), Version(u32::MAX, 0)];
 /// The start of a vendor's key stays, because it tells the platform.
-const VENDORS: [&str; 8] = [
+const VENDORS: [&str; 9] = [
     "spark.databricks.clusterUsageTags.",
     "spark.databricks.",
     "spark.dataproc.",
-    "spark.emr",
+    "spark.emr.",
+    "spark.emr-serverless.",
     "spark.glue.",
     "spark.rapids.",
     "spark.sql.emr.",
@@ -30,17 +31,15 @@ static VENDOR_KEY: LazyLock<Regex> = LazyLock::new(|| {
         r"|databricks\.clusterUsageTags\.(?:clusterNodeType|driverNodeType|autoTerminationMinutes|sparkVersion))$",
     ))
 });
-/// A switch, an amount, one of Spark's classes, or a master that names no host. An address has too many dots for an amount.
+/// A switch, an amount, a public class, or a master that names no host. An address has too many dots for an amount.
 static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"^(?:(?i:true|false|auto)|\s*-?\d*\.?\d+\s*[a-zA-Z]{0,3}\s*|org\.apache\.spark\.[\w.]+",
+        r"^(?:(?i:true|false|auto)|\s*-?\d*\.?\d+\s*(?i:[kmgtp]i?b?|b|[um]?s|min|h|d)?\s*|(?:org\.apache|com\.nvidia)\.spark\.[\w.]+",
         r"|yarn(?:-client|-cluster)?|local(?:-cluster)?(?:\[[\d*, ]+\])?)$",
     ))
 });
-/// Keys whose value is one of a few words, or a vendor's name for a machine.
-static CHOICE_KEY: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?:\.codec|[mM]ode|Policy|\.manager|Implementation|\.clusterSource|NodeType|\.sparkVersion)$")
-});
+/// Keys whose value is one of a few words.
+static CHOICE_KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:\.codec|[mM]ode|Policy|\.manager|Implementation)$"));
 /// Keys whose value is a name or a place, even where it looks like an amount.
 static NAMING_KEY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i:name|user|principal|queue|host|address|\.id|tags|dir|path|namespace)$"));
@@ -62,13 +61,16 @@ pub fn one(aliases: &mut Aliases, key: &str, value: &str) -> (String, String) {
         let value = if ["true", "false", HIDDEN].contains(&value) { value.to_owned() } else { aliases.value(value) };
         return (format!("{vendor}{}", aliases.of("key", key)), value);
     }
-    let is_word = value.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    let is_word = value.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let is_choice = VENDOR_KEY.is_match(key.as_bytes()) || (is_word && CHOICE_KEY.is_match(key.as_bytes()));
+    let is_harmless = |part: &str| HARMLESS.is_match(part.as_bytes());
     let shown = match value.split_once("://") {
         _ if key.ends_with("JavaOptions") => value.split_whitespace().map(jvm_flag).collect::<Vec<_>>().join(" "),
         Some((manager @ ("spark" | "k8s" | "mesos"), _)) => format!("{manager}://{HIDDEN}"),
         _ if NAMING_KEY.is_match(key.as_bytes()) && !["true", "false"].contains(&value) => HIDDEN.to_owned(),
-        _ if HARMLESS.is_match(value.as_bytes()) || (is_word && CHOICE_KEY.is_match(key.as_bytes())) => {
-            value.to_owned()
+        _ if is_choice || is_harmless(value) => value.to_owned(),
+        _ if key == "spark.plugins" => {
+            value.split(',').map(|class| if is_harmless(class) { class } else { HIDDEN }).collect::<Vec<_>>().join(",")
         }
         _ => HIDDEN.to_owned(),
     };
