@@ -83,7 +83,7 @@ class ControlsTest(BrowserTest):
         verdict.get_by_role("link", name="Plan of query 2").click()
         expect(page.locator(".operator.culprit")).to_be_in_viewport()
         verdict.get_by_role("link", name="Timeline").click()
-        expect(page.locator("#timeline output")).to_have_text("4.1 s to 21.9 s")
+        expect(page.locator("#timeline output")).to_have_text("4.4 s to 21.9 s")
 
     def test_the_tab_key_reaches_every_kind_of_control(self):
         page = self.open(report("diagnose", SKEWED))
@@ -104,6 +104,6 @@ class ControlsTest(BrowserTest):
         expect(page.locator("h1:visible")).to_be_in_viewport()
         page.locator("#app-2-verdict").get_by_role("link", name="Timeline").click()
         expect(page.locator("canvas:visible")).to_be_in_viewport()
-        expect(page.locator("output:visible")).to_have_text("4.1 s to 21.9 s")
+        expect(page.locator("output:visible")).to_have_text("4.4 s to 21.9 s")
         page.get_by_role("link", name="← All").click()
         expect(page.locator("h1:visible")).to_contain_text("2 applications")

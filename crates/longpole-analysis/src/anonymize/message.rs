@@ -26,14 +26,16 @@ pub fn error(message: &str) -> String {
     shown.trim().to_owned()
 }
 
-/// The reader's own warnings hold nothing of the user's but the name of a log's part.
+/// The reader's own warnings hold nothing of the user's but the name of a log's part, or a path or URL in an error.
 pub fn warning(warning: &str) -> String {
     static PART: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(line \d+ of ).*?( is (?:cut short|not valid JSON(?:: it is cut short)?|not an event as Spark writes it))?$",
         )
     });
-    String::from_utf8_lossy(&PART.replace(warning.as_bytes(), b"${1}a part${2}")).into_owned()
+    let warning = PART.replace(warning.as_bytes(), b"${1}a part${2}");
+    let warning = String::from_utf8_lossy(&warning);
+    warning.split(' ').map(|word| if word.contains('/') { HIDDEN } else { word }).collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]

@@ -27,14 +27,16 @@ const VENDORS: [&str; 9] = [
 /// Vendors' keys that the rules read.
 static VENDOR_KEY: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"^spark\.(?:rapids\.sql\.concurrentGpuTasks|yarn\.(?:driver|executor)\.memoryOverheadFactor|databricks\.clusterSource",
+        r"^spark\.(?:rapids\.sql\.concurrentGpuTasks|yarn\.(?:driver|executor)\.memoryOverheadFactor",
+        r"|databricks\.clusterSource",
         r"|databricks\.clusterUsageTags\.(?:clusterNodeType|driverNodeType|autoTerminationMinutes|sparkVersion))$",
     ))
 });
 /// A switch, an amount, a public class, or a master that names no host. An address has too many dots for an amount.
 static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"^(?:(?i:true|false|auto)|\s*-?\d*\.?\d+\s*(?i:[kmgtp]i?b?|b|[um]?s|min|h|d)?\s*|(?:org\.apache|com\.nvidia)\.spark\.[\w.]+",
+        r"^(?:(?i:true|false|auto)|\s*-?\d*\.?\d+\s*(?i:[kmgtp]i?b?|b|[um]?s|min|h|d)?\s*",
+        r"|(?:org\.apache|com\.nvidia)\.spark\.[\w.]+",
         r"|yarn(?:-client|-cluster)?|local(?:-cluster)?(?:\[[\d*, ]+\])?)$",
     ))
 });
@@ -45,8 +47,9 @@ static NAMING_KEY: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i:name|user|principal|queue|host|address|\.id|tags|dir|path|namespace)$"));
 static JVM_FLAG: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
-        r"^(?:-XX:[+-]\w+|-XX:\w+=(?:\d+(?:\.\d+)?[a-zA-Z]?|\*+)|-X(?:m[nsx]|ss)\d+[a-zA-Z]?|-Xlog:gc\*?|-verbose:gc|-server",
-        r"|--[a-z-]+=(?:\*+|(?:(?:java|jdk)\.[\w./]+=)?ALL-UNNAMED)|-D(?:java\.net|jdk\.reflect|io\.netty)\.[\w.]+=(?:true|false|\*+))$",
+        r"^(?:-XX:[+-]\w+|-XX:\w+=(?:\d+(?:\.\d+)?[a-zA-Z]?|\*+)|-X(?:m[nsx]|ss)\d+[a-zA-Z]?",
+        r"|-Xlog:gc\*?|-verbose:gc|-server|--[a-z-]+=(?:\*+|(?:(?:java|jdk)\.[\w./]+=)?ALL-UNNAMED)",
+        r"|-D(?:java\.net|jdk\.reflect|io\.netty)\.[\w.]+=(?:true|false|\*+))$",
     ))
 });
 

@@ -10,7 +10,7 @@ use super::{lanes, name, since_start, tasks};
 use crate::context::Context;
 use crate::evidence::exits::is_release;
 
-const MOST_LISTED: usize = 500;
+const MOST_LISTED: usize = 300;
 const MOST_DRAWN: usize = 64;
 /// An executor with more slots has its tasks drawn over each other.
 const MOST_LANES: u32 = 64;

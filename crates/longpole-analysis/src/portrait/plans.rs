@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 use super::name;
 
 const MOST_QUERIES: usize = 40;
-const MOST_OPERATORS: usize = 1000;
+const MOST_OPERATORS: usize = 700;
 const MOST_OF_ONE_PLAN: usize = 300;
 const LABEL_CHARS: usize = 100;
 const TEXT_CHARS: usize = 240;
@@ -97,7 +97,7 @@ fn visible(plan: &Plan, is_culprit: impl Fn(usize) -> bool) -> Vec<usize> {
     (0..plan.operators.len()).filter(is_visible).collect()
 }
 
-/// Spark times a block of generated code as a whole. Its time goes to the costliest kind in it with no timer of its own.
+/// Spark times a block of generated code as a whole. That time goes to its costliest operator without a timer.
 fn fused_times(plan: &Plan) -> Vec<Option<u64>> {
     let mut block_of: Vec<Option<usize>> = Vec::with_capacity(plan.operators.len());
     let mut bearers: Vec<Option<usize>> = vec![None; plan.operators.len()];

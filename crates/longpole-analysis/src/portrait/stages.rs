@@ -12,7 +12,7 @@ use crate::context::Context;
 
 const MOST_LISTED: usize = 1000;
 const MOST_DETAILED: usize = 80;
-const MOST_DOTS: usize = 12_000;
+const MOST_DOTS: usize = 10_000;
 const MOST_OTHER_SPANS: u64 = 1000;
 const LABEL_CHARS: usize = 100;
 

@@ -107,7 +107,7 @@ fn stages(comparison: &Comparison) -> Option<Markup> {
 fn changes(comparison: &Comparison) -> Markup {
     let measures = |all| {
         let table = phrases::measures(comparison, all);
-        html! { (Table::new("Measures", table.headings, table.rows.iter().map(|row| row.iter().map(Cell::of).collect()))) }
+        Table::new("Measures", table.headings, table.rows.iter().map(|row| row.iter().map(Cell::of).collect()))
     };
     let differences = phrases::differences(comparison, true);
     html! {

@@ -61,7 +61,10 @@ pub fn bar(links: &[(String, &str)]) -> Markup {
             }
             nav aria-label="Sections" { @for (id, name) in links { a href={ "#" (id) } { (name) } } }
             button.theme.scripted type="button" data-theme-switch aria-label="Switch between light and dark" {
-                svg viewBox="0 0 16 16" aria-hidden="true" { circle cx="8" cy="8" r="6" {} path d="M8 2a6 6 0 0 1 0 12z" {} }
+                svg viewBox="0 0 16 16" aria-hidden="true" {
+                    circle cx="8" cy="8" r="6" {}
+                    path d="M8 2a6 6 0 0 1 0 12z" {}
+                }
             }
         }
     }

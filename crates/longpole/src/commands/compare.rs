@@ -20,7 +20,8 @@ use crate::{side_files, terminal};
   longpole compare --fail-on regression MAIN BRANCH     exit 1 if it is slower or newly fails"
 )]
 pub struct Arguments {
-    /// The earlier event log, a folder of repeats, or a History Server, s3://, gs://, abfss://, hdfs:// or webhdfs:// URL
+    /// The earlier event log, a folder of repeats, or a History Server, s3://, gs://, abfss://, hdfs:// or webhdfs://
+    /// URL
     #[arg(value_name = "BEFORE", required_unless_present_any = ["before", "after"], conflicts_with_all = ["before", "after"])]
     earlier: Option<PathBuf>,
     /// The later event log, folder or URL

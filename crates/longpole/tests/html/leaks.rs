@@ -26,7 +26,7 @@ static PRIVATE: LazyLock<[Regex; 6]> = LazyLock::new(|| {
 });
 
 /// Values in real logs that are also words of the reports.
-const ALSO_OURS: [&str; 7] = ["spark", "user", "driver", "true", "false", "null", "hadoop"];
+const ALSO_OURS: [&str; 8] = ["spark", "hive", "user", "driver", "true", "false", "null", "hadoop"];
 
 fn raw_text(blobs: Vec<Blob>, text: &mut Vec<u8>) {
     for blob in blobs {
@@ -42,7 +42,11 @@ fn raw_text(blobs: Vec<Blob>, text: &mut Vec<u8>) {
 fn private_texts(log: &Path) -> BTreeSet<String> {
     let mut text = Vec::new();
     raw_text(longpole_source::list(log).unwrap(), &mut text);
-    let found = PRIVATE.iter().flat_map(|pattern| pattern.captures_iter(&text));
+    // Tasks that succeed are nearly all of a log, and name only hosts that other events name too.
+    let text = String::from_utf8_lossy(&text);
+    let lines =
+        text.lines().filter(|line| !line.starts_with(r#"{"Event":"SparkListenerTask"#) || line.contains("Failure"));
+    let found = lines.flat_map(|line| PRIVATE.iter().flat_map(move |pattern| pattern.captures_iter(line.as_bytes())));
     let found = found.map(|it| String::from_utf8_lossy(&it[1]).into_owned()).chain([log.display().to_string()]);
     // A short text or a small number would match by chance.
     found
@@ -62,11 +66,14 @@ fn shown<'a>(reports: &[String], private: &'a BTreeSet<String>) -> Vec<&'a Strin
 }
 
 /// Gives the number of private texts that the page shows without `--redact`.
-fn assert_no_leak(log: &Path) -> usize {
-    let (private, path) = (private_texts(log), log.to_str().unwrap());
-    let folder = Folder::new().with("other", Log::healthy().text());
-    assert_eq!(shown(&every_report(&folder, path, &["--redact"]), &private), Vec::<&String>::new(), "{path}");
-    shown(&[folder.run(&["diagnose", path, "--format", "html"]).stdout], &private).len()
+fn assert_no_leak(log: &Path, redacted: &[String]) -> usize {
+    let private = private_texts(log);
+    assert_eq!(shown(redacted, &private), Vec::<&String>::new(), "{log:?}");
+    shown(&[diagnosis(log, &["--format", "html"])], &private).len()
+}
+
+fn diagnosis(log: &Path, options: &[&str]) -> String {
+    Folder::new().run(&[&["diagnose", log.to_str().unwrap()], options].concat()).exits(0).stdout
 }
 
 #[test]
@@ -74,12 +81,14 @@ fn recorded_logs_leak_nothing() {
     let cases =
         ["unpruned-scan-slow", "task-failures-slow", "straggler-slow-executor-slow", "tpch-q3", "streaming-lag-slow"];
     for log in cases.map(recorded).iter().chain([&repository("examples/orders-join.zstd")]) {
-        assert!(assert_no_leak(log) > 0, "{log:?} has nothing to hide");
+        let redacted =
+            every_report(&Folder::new().with("other", Log::healthy().text()), log.to_str().unwrap(), &["--redact"]);
+        assert!(assert_no_leak(log, &redacted) > 0, "{log:?} has nothing to hide");
     }
 }
 
 #[test]
-#[ignore = "needs the public logs in LONGPOLE_PUBLIC_LOGS, and takes a minute"]
+#[ignore = "needs the public logs in LONGPOLE_PUBLIC_LOGS"]
 fn public_logs_and_the_whole_suite_leak_nothing() {
     let public = std::env::var_os("LONGPOLE_PUBLIC_LOGS").expect("LONGPOLE_PUBLIC_LOGS must name the logs' folder");
     let public = std::path::absolute(public).unwrap();
@@ -87,7 +96,9 @@ fn public_logs_and_the_whole_suite_leak_nothing() {
     let public = manifest.lines().skip(1).filter_map(|row| Some(public.join(row.split('\t').next()?)));
     let suite = std::fs::read_dir(repository("fixtures/suite")).unwrap().map(|entry| entry.unwrap().path());
     let logs: Vec<PathBuf> = public.chain(suite.filter(|log| log.to_string_lossy().contains("-slow-"))).collect();
-    let hidden: usize = logs.iter().map(|log| assert_no_leak(log)).sum();
+    // These two formats hold every text that the others do.
+    let redacted = |log| ["html", "json"].map(|format| diagnosis(log, &["--redact", "--format", format]));
+    let hidden: usize = logs.iter().map(|log| assert_no_leak(log, &redacted(log))).sum();
     println!("{hidden} private texts hidden in {} logs", logs.len());
     assert!(hidden > 2 * logs.len());
 }

@@ -148,3 +148,17 @@ fn a_comparison_keeps_its_causes() {
         assert_eq!(causes(&[]), causes(&["--redact"]), "{case}");
     }
 }
+
+proptest::proptest! {
+    #[test]
+    fn any_plan_text_loses_a_word_that_is_no_column(
+        before in r"([ (),:=#/.<\[\]1城]|a#1| AS | IN |output=\[|artitioning\(|pivotfirst\(){0,24}",
+        after in r"([ ),:=/.\]1城]|a#1| AS ){0,12}",
+    ) {
+        static RUN: std::sync::LazyLock<Run> = std::sync::LazyLock::new(|| crate::suite::parse(planted().text()));
+        let mut run = RUN.clone();
+        run.queries[0].plan.operators[0].text = format!("Filter {before} zq {after}").into();
+        let shown = Anonymizer::default().run(run).queries[0].plan.operators[0].text.clone();
+        proptest::prop_assert!(!shown.contains("zq"), "{shown}");
+    }
+}

@@ -37,7 +37,7 @@ pub(super) fn folded(report: &Report<'_>, sections: &[Section], rank: usize, fin
         details {
             summary {
                 span.tags { (tags(finding)) }
-                span.gist { (headline) }
+                span.gist { (headline) @if let Some(stage) = finding.stages.first() { " " small { "stage " (stage) } } }
                 @if let Some(ms) = likely_ms(finding) { b { "saves " (duration(ms)) } }
             }
             div.story {
@@ -91,6 +91,7 @@ fn links(report: &Report<'_>, sections: &[Section], rank: usize, finding: &Findi
         "bad-setting" => "settings",
         _ => "",
     };
+    let zoom = stage.filter(|_| finding.rule != BESIDE_ITS_STAGE).map(|it| format!("{},{}", it.from, it.to));
     let section = |id: &str| sections.iter().find(|section| section.id == id);
     html! {
         p.links {
@@ -99,7 +100,6 @@ fn links(report: &Report<'_>, sections: &[Section], rank: usize, finding: &Findi
             }
             @if let Some(query) = query { a href={ "#" (report.query_id(query.id)) } { "Plan of query " (query.id) } }
             @if let Some(timeline) = section("timeline").filter(|_| subject != "settings") {
-                @let zoom = stage.filter(|_| finding.rule != BESIDE_ITS_STAGE).map(|it| format!("{},{}", it.from, it.to));
                 a.scripted href={ "#" (report.id(timeline.id)) } data-zoom=(zoom.unwrap_or_default()) { "Timeline" }
             }
             @if let Some(section) = section(subject) { a href={ "#" (report.id(section.id)) } { (section.heading) } }

@@ -57,12 +57,14 @@ pub(super) fn section(report: &Report<'_>, portrait: &Portrait) -> Option<Sectio
                 (stat("Heap peak", &memory.peaks.heap.map_or("unknown".to_owned(), bytes), &of_heap))
                 (stat("Largest task", &bytes(memory.task_peak_bytes), "of execution memory"))
                 (stat("Spill", &bytes(memory.disk_spill_bytes), "to disk"))
-                @for (name, peak) in optional { @if let Some(peak) = peak { (stat(name, &bytes(peak), "on one executor")) } }
+                @for (name, peak) in optional {
+                    @if let Some(peak) = peak { (stat(name, &bytes(peak), "on one executor")) }
+                }
             }
             div.pair {
                 (gc.figure("GC's share of task time, over the run"))
                 @if memory.heap_by_stage.is_empty() {
-                    (peaks(&memory.task_peak_by_stage, None).figure("Largest task's execution memory, at each stage's end"))
+                    (peaks(&memory.task_peak_by_stage, None).figure("Largest task's memory, at each stage's end"))
                 } @else {
                     (peaks(&memory.heap_by_stage, limit).figure("Heap peak, at each stage's end"))
                 }

@@ -79,7 +79,7 @@ impl<'a> Report<'a> {
                     (verdict::section(self, &sections))
                     @for it in &sections { (section(&self.id(it.id), it.heading, &it.note, &it.body)) }
                     @if self.portrait.is_none() {
-                        (notices(["This page has no room for this application's charts. Diagnose its log alone to see them."]))
+                        (notices(["There was no room for this report's charts. Diagnose its log alone to see them."]))
                     }
                 }
             }

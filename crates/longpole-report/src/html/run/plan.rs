@@ -45,13 +45,14 @@ fn panel(report: &Report<'_>, query: &QueryPortrait) -> Markup {
 
 fn row(report: &Report<'_>, operator: &OperatorPortrait, rails: &[&str], longest_ms: u64) -> Vec<Cell> {
     let is_culprit = !operator.culprit_of.is_empty();
+    let arguments = operator.text.trim_start_matches(|c| !" ([".contains(c));
     let name = html! {
         div.operator.culprit[is_culprit] {
             @for rail in rails { i class=[(!rail.is_empty()).then_some(rail)] {} }
             details {
                 summary {
                     (operator.label) @for rule in &operator.culprit_of { " " (chip(Tone::Warning, rule)) }
-                    " " code { (operator.text.split_once([' ', '(']).map_or("", |(name, _)| &operator.text[name.len()..])) }
+                    " " code { (arguments) }
                 }
             }
         }

@@ -15,7 +15,8 @@ use crate::html::parts::{self, stack};
 pub(super) fn panel(report: &Report<'_>, portrait: &Portrait, stage: &StagePortrait, tasks: &StageTasks) -> Markup {
     let work = format!("{} in {}", counted(stage.planned_tasks.into(), "task"), duration(stage.to - stage.from));
     let description = tasks.description.as_ref().filter(|&it| Some(it) != tasks.call_site.as_ref());
-    let origin = tasks.call_site.iter().chain(description).map(|text| shorten(text, 160));
+    let origin =
+        tasks.call_site.iter().chain(description).filter(|&text| **text != *stage.label).map(|text| shorten(text, 160));
     html! {
         header {
             h3 { "Stage " (stage.name.to_string()) " · " (stage.label) (stages::chips(stage)) }
@@ -32,7 +33,10 @@ pub(super) fn panel(report: &Report<'_>, portrait: &Portrait, stage: &StagePortr
         }
         @if !tasks.dots.is_empty() {
             div.scripted { div.pair { (histogram(tasks)) (scatter(tasks)) } (key(tasks)) }
-            div.pair { div { h4 { "Spread over tasks" } (spread(tasks)) } div { h4 { "Slowest attempts" } (slowest(tasks)) } }
+            div.pair {
+                div { h4 { "Spread over tasks" } (spread(tasks)) }
+                div { h4 { "Slowest attempts" } (slowest(tasks)) }
+            }
         }
         (task_time(stage))
     }
@@ -103,12 +107,11 @@ fn slowest(tasks: &StageTasks) -> Markup {
     let (name, _, unit) = measure(tasks);
     let row = |noted: &NotedTask| {
         let (task, (class, meaning)) = (&noted.task, MARKS[noted.mark as usize]);
+        let (executor, host) = (shorten(&noted.executor, 40), shorten(&noted.host, 80));
         let mark = html! { @if noted.mark != Mark::Ordinary { " " i.swatch.(class) role="img" title=(meaning) {} } };
         vec![
             Cell::of(html! { (task.partition) (mark) }),
-            Cell::of(
-                html! { span.clipped title=(shorten(&noted.host, 80)) { (shorten(&noted.executor, 40)) " " small { (shorten(&noted.host, 80)) } } },
-            ),
+            Cell::of(html! { span.clipped title=(host) { (executor) " " small { (host) } } }),
             Cell::of(duration(task.duration_ms.into())),
             Cell::of(noted.amount.filter(|_| tasks.amount.is_some()).map(unit).unwrap_or_default()),
             Cell::of(if task.gc_ms > 0 { duration(task.gc_ms.into()) } else { String::new() }),

@@ -29,7 +29,8 @@ pub(super) fn section(report: &Report<'_>) -> Option<Section> {
                             @if let Some(stage) = stage(name) { (report.stage_link(stage, name)) } @else { (name) }
                             " " small { (note) }
                         }
-                        (meter(share(*ms as f64, longest_ms), if name.contains("stage") { Tone::Accent } else { Tone::Plain }))
+                        @let tone = if name.contains("stage") { Tone::Accent } else { Tone::Plain };
+                        (meter(share(*ms as f64, longest_ms), tone))
                         b { (duration(*ms)) }
                         span.share { (percent(*ms as f64 / whole_ms)) }
                     }

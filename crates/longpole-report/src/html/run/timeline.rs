@@ -17,10 +17,11 @@ pub(super) fn section(report: &Report<'_>, portrait: &Portrait) -> Option<Sectio
     let mut drawn: Vec<_> = portrait.executors.iter().filter(|executor| !executor.lanes.is_empty()).collect();
     drawn.sort_by_key(|executor| (executor.id.len(), &executor.id));
     let tenths = |values: &[f64]| values.iter().map(|value| (value * 10.0).round() as u64).collect::<Vec<_>>();
+    let load = &portrait.load;
     let data = json!({
         "duration": duration_ms,
         "path": portrait.path.iter().map(segment).collect::<Vec<_>>(),
-        "load": {"slice": portrait.load.slice_ms, "slots": tenths(&portrait.load.slots), "running": tenths(&portrait.load.running)},
+        "load": {"slice": load.slice_ms, "slots": tenths(&load.slots), "running": tenths(&load.running)},
         "stages": portrait.stages.iter().map(|it| stage(report, it)).collect::<Vec<_>>(),
         "otherStages": portrait.other_stages,
         "executors": drawn.iter().map(|it| executor(it)).collect::<Vec<_>>(),
@@ -37,7 +38,7 @@ pub(super) fn section(report: &Report<'_>, portrait: &Portrait) -> Option<Sectio
     }
     let lost = drawn.iter().any(|executor| executor.died).then_some(("lost", "executor lost"));
     let marks = mark_key(bars().map(|bar| bar.mark)).chain(lost);
-    let meanings = [("path", "critical path"), ("gap", "no stage running")].into_iter().chain(marks);
+    let meanings = [("path", "critical path"), ("gap", "gap: start-up, driver or idle")].into_iter().chain(marks);
     let controls =
         [("earlier", "←", "Earlier"), ("later", "→", "Later"), ("out", "−", "Zoom out"), ("in", "+", "Zoom in")];
     let body = html! {
@@ -46,13 +47,15 @@ pub(super) fn section(report: &Report<'_>, portrait: &Portrait) -> Option<Sectio
                 (key(meanings))
                 div.controls {
                     output {}
-                    @for (action, sign, name) in controls { button type="button" data-action=(action) aria-label=(name) { (sign) } }
+                    @for (action, sign, name) in controls {
+                        button type="button" data-action=(action) aria-label=(name) { (sign) }
+                    }
                     button type="button" data-action="reset" { "Whole run" }
                 }
             }
             (chart("timeline", "Timeline of stages and executors", &data))
         }
-        p.notice.unscripted { "The charts need JavaScript, which is off here. Open this file in a browser to see them." }
+        p.notice.unscripted { "The charts need JavaScript. Open this file in a browser to see them." }
     };
     Some(Section { id: "timeline", name: "Timeline", heading: "Timeline", note, body })
 }

@@ -21,7 +21,8 @@ function drawChart(chart) {
 
 function watchCharts() {
   // Drawing can change a chart's height, which an observer must not see happen in its own turn.
-  const observer = new ResizeObserver((changes) => requestAnimationFrame(() => changes.forEach(({ target }) => drawChart(target))));
+  const observer = new ResizeObserver((changes) =>
+    requestAnimationFrame(() => changes.forEach(({ target }) => drawChart(target))),
+  );
   document.querySelectorAll("[data-chart]").forEach((chart) => observer.observe(chart));
 }
-

@@ -12,4 +12,3 @@ onClick("[data-copy]", async (button) => {
   }
   setTimeout(() => (button.textContent = "Copy"), 1500);
 });
-

@@ -25,4 +25,3 @@ function onClick(selector, handle) {
 
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 const largest = (values) => values.reduce((most, value) => Math.max(most, value), 0);
-

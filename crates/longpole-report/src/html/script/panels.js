@@ -19,4 +19,3 @@ function followAddress() {
 onClick("a[href^='#']", (link) => showPanel(link.hash.slice(1)));
 addEventListener("hashchange", followAddress);
 document.addEventListener("change", ({ target }) => target.matches(".picker select") && showPanel(target.value));
-

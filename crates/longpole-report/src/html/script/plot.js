@@ -49,7 +49,16 @@ class Plot {
   /** Centred on `x`, as far as the chart's edge allows. */
   text(x, y, label, kind = "") {
     const half = (label.length * CHARACTER_WIDTH) / 2;
-    this.add("text", { x: clamp(x, kind ? this.left + half : 0, this.right + PLOT_MARGIN.right - half), y, "text-anchor": "middle", class: kind }, label);
+    this.add(
+      "text",
+      {
+        x: clamp(x, kind ? this.left + half : 0, this.right + PLOT_MARGIN.right - half),
+        y,
+        "text-anchor": "middle",
+        class: kind,
+      },
+      label,
+    );
   }
 
   rule(value, kind) {
@@ -72,4 +81,3 @@ class Plot {
     return best && distance(best) < 30 ? best.lines : null;
   }
 }
-

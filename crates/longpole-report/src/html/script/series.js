@@ -11,10 +11,19 @@ plotKind("series", (frame, { style, x, y, x_end, y_end, x_name, points, level },
   const xAxis = x === "size" ? sizeAxis(points) : exactAxis(x, largest([x_end, points.at(-1).x]), mostTicks);
   const plot = frame({ ...xAxis, name: x_name }, roundAxis(y, highest, 4));
   const trace = (along, height) => along.map((point) => `${plot.x(point.x)},${plot.y(height(point))}`).join(" ");
-  const band = (low, high) => plot.add("polygon", { class: "band", points: `${trace(points, high)} ${trace([...points].reverse(), low)}` });
+  const band = (low, high) =>
+    plot.add("polygon", { class: "band", points: `${trace(points, high)} ${trace([...points].reverse(), low)}` });
 
-  if (style === "area") band(() => 0, (point) => point.y);
-  if (points[0].range) band((point) => point.range[0], (point) => point.range[1]);
+  if (style === "area")
+    band(
+      () => 0,
+      (point) => point.y,
+    );
+  if (points[0].range)
+    band(
+      (point) => point.range[0],
+      (point) => point.range[1],
+    );
   if (style !== "stems") plot.add("polyline", { class: "line", points: trace(points, (point) => point.y) });
   if (level) plot.level(...level);
   let lastLabel = -Infinity;
@@ -31,4 +40,3 @@ plotKind("series", (frame, { style, x, y, x_end, y_end, x_name, points, level },
     plot.tip(cx, null, point.tip);
   }
 });
-

@@ -17,7 +17,10 @@ onClick("[data-sort]", (button) => {
   const descending = before ? before === "ascending" : startsDescending;
   const { compare } = new Intl.Collator(undefined, { numeric: true });
   const order = isNumeric ? (a, b) => a.key - b.key : (a, b) => compare(a.key, b.key);
-  const keyed = cells.map((cell) => ({ row: cell.parentElement, key: isNumeric ? Number(cell.dataset.v ?? -1) : cell.textContent }));
+  const keyed = cells.map((cell) => ({
+    row: cell.parentElement,
+    key: isNumeric ? Number(cell.dataset.v ?? -1) : cell.textContent,
+  }));
   keyed.sort(descending ? (a, b) => order(b, a) : order).forEach(({ row }) => body.append(row));
   for (const other of heading.parentElement.cells) other.removeAttribute("aria-sort");
   heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
@@ -28,4 +31,3 @@ onClick("[data-unfold]", (button) => {
   button.setAttribute("aria-expanded", !isFolded);
   if (isFolded) button.scrollIntoView({ block: "nearest" });
 });
-

@@ -9,14 +9,27 @@ const LEAST_BAR = 4;
 plotKind("histogram", (frame, { width, bins }, mostTicks) => {
   const totals = [];
   for (const [bin, , tasks] of bins) totals[bin] = (totals[bin] ?? 0) + tasks;
-  const plot = frame({ ...exactAxis("duration", totals.length * width, mostTicks), name: "task time" }, roundAxis("whole", largest(totals), 4));
+  const plot = frame(
+    { ...exactAxis("duration", totals.length * width, mostTicks), name: "task time" },
+    roundAxis("whole", largest(totals), 4),
+  );
   const tops = [];
   for (const [bin, mark, tasks] of bins) {
     const [from, to] = [bin * width, (bin + 1) * width];
     const height = Math.max(plot.bottom - plot.y(tasks), LEAST_BAR);
     tops[bin] = (tops[bin] ?? plot.bottom) - height;
-    plot.add("rect", { class: `mark ${MARKS[mark]}`, x: plot.x(from) + 0.5, y: tops[bin], width: plot.x(to) - plot.x(from) - 1, height, rx: 1.5 });
-    plot.tip(plot.x((from + to) / 2), null, [counted(totals[bin], "task"), `${duration(from, width)} to ${duration(to, width)}`]);
+    plot.add("rect", {
+      class: `mark ${MARKS[mark]}`,
+      x: plot.x(from) + 0.5,
+      y: tops[bin],
+      width: plot.x(to) - plot.x(from) - 1,
+      height,
+      rx: 1.5,
+    });
+    plot.tip(plot.x((from + to) / 2), null, [
+      counted(totals[bin], "task"),
+      `${duration(from, width)} to ${duration(to, width)}`,
+    ]);
   }
 });
 
@@ -37,7 +50,10 @@ plotKind("scatter", (frame, { name, unit, median, dots }, mostTicks) => {
     ticks: [[null, "unknown"], ...known.ticks],
     share: (amount) => (amount === null ? 0.06 : 0.2 + 0.8 * known.share(amount)),
   };
-  const plot = frame({ ...(hasUnknown ? withUnknown : known), name }, roundAxis("duration", largest(dots.map(([ms]) => ms)), 4));
+  const plot = frame(
+    { ...(hasUnknown ? withUnknown : known), name },
+    roundAxis("duration", largest(dots.map(([ms]) => ms)), 4),
+  );
   if (median !== null && dots.length > 1) plot.level(median, "median");
   // The marked tasks go on top.
   for (const [ms, amount, mark, tasks, partition, executor] of [...dots].sort((a, b) => a[2] - b[2])) {
@@ -54,7 +70,10 @@ plotKind("scatter", (frame, { name, unit, median, dots }, mostTicks) => {
   const [ms, amount, mark, , partition, executor] = dots[0];
   const label = { heavy: `partition ${partition}`, slow: `executor ${executor}` }[MARKS[mark]];
   const isRight = plot.x(amount) > (plot.left + plot.right) / 2;
-  const place = { x: plot.x(amount) + (isRight ? -11 : 11), y: plot.y(ms) + 4, "text-anchor": isRight ? "end" : "start" };
+  const place = {
+    x: plot.x(amount) + (isRight ? -11 : 11),
+    y: plot.y(ms) + 4,
+    "text-anchor": isRight ? "end" : "start",
+  };
   if (label) plot.add("text", { class: "label", ...place }, label);
 });
-

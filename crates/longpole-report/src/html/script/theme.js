@@ -20,4 +20,3 @@ function palette(names) {
   probe.remove();
   return Object.fromEntries(colours);
 }
-

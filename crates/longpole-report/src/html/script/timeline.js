@@ -1,7 +1,19 @@
 // Paints the timeline's rows on a canvas, and finds what is under the pointer.
 
 const AXIS_HEIGHT = 24;
-const TIMELINE_COLOURS = ["ink", "muted", "card", "grid", "accent", "plain", "ordinary", "running", "slow", "heavy", "failed"];
+const TIMELINE_COLOURS = [
+  "ink",
+  "muted",
+  "card",
+  "grid",
+  "accent",
+  "plain",
+  "ordinary",
+  "running",
+  "slow",
+  "heavy",
+  "failed",
+];
 /** The least width of a marked task, so that it shows at any zoom. */
 const MARKED_WIDTH = 3;
 /** In a row with this many boxes, widening each to a pixel would make it look busier than it was. */
@@ -19,7 +31,12 @@ class Timeline {
     const card = chart.closest(".timeline");
     this.range = card.querySelector("output");
     this.zoom = new Zoom(data.duration, () => this.paint());
-    this.zoom.listen(chart, card.querySelectorAll("[data-action]"), (x) => this.timeAt(x), (x, y) => this.open(this.boxAt(x, y)));
+    this.zoom.listen(
+      chart,
+      card.querySelectorAll("[data-action]"),
+      (x) => this.timeAt(x),
+      (x, y) => this.open(this.boxAt(x, y)),
+    );
     withContent(chart, { tabindex: 0, role: "application" }, []);
     addTooltip(chart, (x, y) => this.boxAt(x, y)?.tip());
     document.addEventListener("themechange", () => this.paint());
@@ -107,13 +124,13 @@ class Timeline {
     }
   }
 
-  /** Thin rows are named only where there is room. */
+  /** Thin rows are named only where there is room, which goes first to those with the longest marked tasks. */
   paintNames() {
-    let free = 0;
-    for (const row of this.rows) {
+    const taken = [];
+    for (const row of [...this.rows].sort((a, b) => (b.weight ?? 0) - (a.weight ?? 0))) {
       const y = row.top + Math.min(row.height / 2, 10);
-      if (y < free) continue;
-      free = y + 13;
+      if (taken.some((other) => Math.abs(other - y) < 13)) continue;
+      taken.push(y);
       this.pen.fillStyle = this.colours[row.quiet ? "muted" : "ink"];
       this.pen.fillText(this.left < 96 ? (row.short ?? row.name) : row.name, 0, y + 0.5, this.left - 6);
       this.pen.fillStyle = this.colours.muted;
@@ -126,10 +143,14 @@ class Timeline {
     // Merged boxes meet on whole pixels, or their seams would show.
     const snap = box.merged ? Math.round : (x) => x;
     const [start, end] = [box.from, box.to].map((time) => snap(clamp(this.x(time), this.left, this.width)));
-    const width = box.marked ? Math.max(end - start, MARKED_WIDTH) : end - start - (end - start > 4 && !box.merged ? 1 : 0);
+    const width = box.marked
+      ? Math.max(end - start, MARKED_WIDTH)
+      : end - start - (end - start > 4 && !box.merged ? 1 : 0);
     const [left, top] = [Math.min(start, this.width - width), rowTop + box.top];
+    // A long task that runs alone in a thin lane is often the whole story.
+    const height = !box.merged && width > 12 ? Math.max(box.height, 3) : box.height;
     this.pen.fillStyle = this.colours[box.colour];
-    this.pen.fillRect(left, top, box.merged ? width : Math.max(width, leastWidth), box.height);
+    this.pen.fillRect(left, top, box.merged ? width : Math.max(width, leastWidth), height);
     if (box.text && box.height > 14 && width > 22) this.paintText(box, left, top, width);
   }
 
@@ -161,4 +182,3 @@ onClick("[data-zoom]", (link) => {
   const chart = document.getElementById(link.hash.slice(1)).querySelector("[data-chart]");
   chart.dispatchEvent(new CustomEvent("zoomto", { detail: link.dataset.zoom.split(",").map(Number) }));
 });
-

@@ -20,4 +20,3 @@ function addTooltip(target, linesAt) {
 }
 
 addEventListener("scroll", () => tooltip.remove(), { passive: true });
-

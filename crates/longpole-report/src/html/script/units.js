@@ -1,6 +1,7 @@
 // Numbers for axes and tooltips, and the round values at which an axis has its ticks.
 
-const trimmed = (value, digits = 3) => Number(value.toPrecision(digits)).toLocaleString("en-US", { maximumFractionDigits: 6 });
+const trimmed = (value, digits = 3) =>
+  Number(value.toPrecision(digits)).toLocaleString("en-US", { maximumFractionDigits: 6 });
 const counted = (number, noun) => `${number.toLocaleString("en-US")} ${noun}${number === 1 ? "" : "s"}`;
 
 /** With enough digits to tell apart times that are `step` apart. */
@@ -8,8 +9,15 @@ function duration(ms, step = ms < 60_000 ? 100 : 1000) {
   if (ms < 1000) return ms === 0 ? "0" : `${Math.round(ms)} ms`;
   const digits = step < 10 ? 3 : step < 100 ? 2 : step < 1000 ? 1 : 0;
   const seconds = Number((ms / 1000).toFixed(digits));
-  const parts = [[Math.floor(seconds / 3600), "h"], [Math.floor(seconds / 60) % 60, "min"], [Number((seconds % 60).toFixed(digits)), "s"]];
-  return parts.filter(([amount]) => amount > 0).map((part) => part.join(" ")).join(" ");
+  const parts = [
+    [Math.floor(seconds / 3600), "h"],
+    [Math.floor(seconds / 60) % 60, "min"],
+    [Number((seconds % 60).toFixed(digits)), "s"],
+  ];
+  return parts
+    .filter(([amount]) => amount > 0)
+    .map((part) => part.join(" "))
+    .join(" ");
 }
 
 function scaled(value, base, names) {
@@ -46,4 +54,3 @@ function ticks(unit, from, to, most) {
   const values = Array.from({ length: Math.floor(to / step + 1e-9) - first + 1 }, (_, at) => (first + at) * step);
   return values.map((value) => [value, UNITS[unit].write(value, step)]);
 }
-

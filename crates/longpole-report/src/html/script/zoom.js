@@ -2,7 +2,15 @@
 
 const NARROWEST_MS = 10;
 const DRAG_PIXELS = 5;
-const ZOOM_KEYS = { "+": "in", "=": "in", "-": "out", ArrowLeft: "earlier", ArrowRight: "later", 0: "reset", Escape: "reset" };
+const ZOOM_KEYS = {
+  "+": "in",
+  "=": "in",
+  "-": "out",
+  ArrowLeft: "earlier",
+  ArrowRight: "later",
+  0: "reset",
+  Escape: "reset",
+};
 
 class Zoom {
   /** `onChange` draws again. */
@@ -45,12 +53,17 @@ class Zoom {
       this.act(ZOOM_KEYS[event.key]);
     });
     // A plain turn of the wheel is left to scroll the page. A pinch arrives as a wheel with the control key.
-    chart.addEventListener("wheel", (event) => {
-      if (event.ctrlKey || event.metaKey) this.scale(Math.exp(clamp(event.deltaY / 100, -0.5, 0.5)), timeAt(offset(event)));
-      else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.move(event.deltaX / chart.clientWidth);
-      else return;
-      event.preventDefault();
-    }, { passive: false });
+    chart.addEventListener(
+      "wheel",
+      (event) => {
+        if (event.ctrlKey || event.metaKey)
+          this.scale(Math.exp(clamp(event.deltaY / 100, -0.5, 0.5)), timeAt(offset(event)));
+        else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.move(event.deltaX / chart.clientWidth);
+        else return;
+        event.preventDefault();
+      },
+      { passive: false },
+    );
 
     const selection = element("div", { class: "selection" });
     let start = null;
@@ -81,4 +94,3 @@ class Zoom {
     chart.addEventListener("pointercancel", stop);
   }
 }
-
