@@ -13,7 +13,8 @@ static KNOWN: LazyLock<Regex> =
 pub fn error(message: &str) -> String {
     let mut shown = String::new();
     let mut from = 0;
-    for phrase in KNOWN.find_iter(message.as_bytes()).map(|it| it.range()).chain([message.len()..message.len()]) {
+    let end = std::iter::once(message.len()..message.len());
+    for phrase in KNOWN.find_iter(message.as_bytes()).map(|it| it.range()).chain(end) {
         let unknown = &message[from..phrase.start];
         if unknown.contains(|c: char| !" .,:()".contains(c)) {
             shown.extend([if unknown.starts_with(": ") { ": " } else { " " }, HIDDEN, " "]);

@@ -97,7 +97,8 @@ pub fn points<'a>(prediction: &Prediction, rows: impl IntoIterator<Item = (Strin
 }
 
 fn marks(prediction: &Prediction, sizing: &Sizing, at: usize) -> String {
-    let is_recorded = phrases::size(prediction, &sizing.curve[at]) == phrases::size(prediction, &prediction.observed);
+    let (point, observed) = (&sizing.curve[at], &prediction.observed);
+    let is_recorded = point.shape == observed.shape && point.time_ms.likely.round() == observed.time_ms.likely;
     let marks = [is_recorded.then_some("recorded"), (at == sizing.knee).then_some("knee")];
     marks.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }

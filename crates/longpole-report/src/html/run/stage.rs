@@ -1,7 +1,6 @@
 //! One stage's tasks: how their times are spread, time against data, the slowest, and the errors.
 
 use longpole_model::portrait::{DataMeasure, Mark, NotedTask, Portrait, StagePortrait, StageTasks};
-use longpole_model::stats::Distribution;
 use longpole_model::units::{bytes, count, counted, duration, rows, shorten};
 use maud::{Markup, html};
 use serde_json::json;
@@ -84,7 +83,7 @@ pub(super) fn key(tasks: &StageTasks) -> Markup {
 
 fn spread(tasks: &StageTasks) -> Markup {
     let (name, _, unit) = measure(tasks);
-    let measures: [(&str, Option<Distribution>, fn(u64) -> String); 4] = [
+    let measures: [(_, _, fn(u64) -> String); 4] = [
         ("time", tasks.time, duration),
         (name, tasks.amount, unit),
         ("GC", tasks.gc, duration),
