@@ -11,6 +11,9 @@ use crate::html::parts::chart::{Unit, figure};
 use crate::html::parts::table::{Cell, Table};
 use crate::html::parts::{self, stack};
 
+/// Writes an amount with its unit.
+type Writer = fn(u64) -> String;
+
 pub(super) fn panel(report: &Report<'_>, portrait: &Portrait, stage: &StagePortrait, tasks: &StageTasks) -> Markup {
     let work = format!("{} in {}", counted(stage.planned_tasks.into(), "task"), duration(stage.to - stage.from));
     let description = tasks.description.as_ref().filter(|&it| Some(it) != tasks.call_site.as_ref());
@@ -50,7 +53,7 @@ pub(super) fn task_time(stage: &StagePortrait) -> Markup {
     }
 }
 
-fn measure(tasks: &StageTasks) -> (&'static str, Unit, fn(u64) -> String) {
+fn measure(tasks: &StageTasks) -> (&'static str, Unit, Writer) {
     match tasks.measure {
         DataMeasure::RowsRead => ("rows read", Unit::Count, rows),
         DataMeasure::BytesRead => ("data read", Unit::Bytes, bytes),
@@ -83,7 +86,7 @@ pub(super) fn key(tasks: &StageTasks) -> Markup {
 
 fn spread(tasks: &StageTasks) -> Markup {
     let (name, _, unit) = measure(tasks);
-    let measures: [(_, _, fn(u64) -> String); 4] = [
+    let measures: [(_, _, Writer); 4] = [
         ("time", tasks.time, duration),
         (name, tasks.amount, unit),
         ("GC", tasks.gc, duration),
