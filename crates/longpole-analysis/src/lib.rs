@@ -1,6 +1,7 @@
 //! Turns a run into a diagnosis. No I/O, no clock and no presentation.
 
 mod advice;
+mod anonymize;
 mod candidate;
 mod capacity;
 pub mod compare;
@@ -12,6 +13,7 @@ mod intervals;
 mod job_fix;
 pub mod layout;
 mod options;
+mod portrait;
 mod predict;
 mod rank;
 mod recommend;
@@ -24,8 +26,10 @@ mod wall_time;
 use longpole_model::diagnosis::{Confidence, Overview, Usage};
 use longpole_model::{Diagnosis, Run, TaskTime};
 
+pub use anonymize::Anonymizer;
 pub use job_fix::job_fix;
 pub use options::{Goal, Options, Prices, Thresholds};
+pub use portrait::portray;
 pub use predict::{Limits, Request, predict};
 pub use rules::{RULES, Rule, setting_finding};
 
