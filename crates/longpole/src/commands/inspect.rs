@@ -17,7 +17,8 @@ use crate::terminal;
   longpole inspect LOG --stage 4     quantiles and the slowest tasks of stage 4
   longpole inspect LOG --query 0     the final plan of query 0, with rows and time")]
 pub struct Arguments {
-    /// An event log (file, rolling folder or archive), a folder of logs, or - for standard input
+    /// An event log (file, rolling folder or archive), a folder of logs, - for standard input, or the URL of a History
+    /// Server, object store or HDFS
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     #[arg(long, value_enum, default_value = "text")]
