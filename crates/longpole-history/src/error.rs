@@ -10,8 +10,14 @@ pub enum Error {
     NewerFormat { found: u32, known: u32 },
     #[error("it is not a ledger, and was left as it is; move it away or set LONGPOLE_HOME to another folder")]
     NotALedger,
-    #[error("it holds no run {0}")]
-    NoSuchRun(RunId),
+    #[error("it holds no run `{0}`; `longpole history JOB` lists a job's runs")]
+    NoSuchRun(String),
+    #[error("it holds no job `{0}`; `longpole history` lists the jobs")]
+    NoSuchJob(String),
+    #[error("`{0}` has no good run before its latest, so there is nothing to compare that with")]
+    NoPast(String),
+    #[error("a job's name or a tag is empty")]
+    EmptyName,
     #[error("run {0} cannot be read ({1}); add its log again to repair it")]
     DamagedRun(RunId, String),
     #[error(transparent)]

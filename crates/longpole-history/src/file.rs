@@ -5,7 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Params, Row, Transaction, TransactionBehavior};
+use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
 
@@ -43,6 +45,7 @@ impl Ledger {
         create_private(&path)?;
         let ledger = Self { db: Connection::open(path)? };
         ledger.db.busy_timeout(PATIENCE)?;
+        ledger.db.set_prepared_statement_cache_capacity(64);
         if ledger.format(migrations)? < migrations.len() {
             ledger.migrate(migrations)?;
         }
@@ -70,6 +73,8 @@ impl Ledger {
 
     fn migrate(&self, migrations: &[&str]) -> Result<()> {
         self.use_write_ahead_log()?;
+        // A migration that rebuilds a table must not take the rows that refer to it along.
+        self.db.pragma_update(None, "foreign_keys", false)?;
         let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
         // Another process may have got there first.
         for migration in &migrations[self.format(migrations)?..] {
@@ -103,6 +108,36 @@ impl Ledger {
         transaction.commit()?;
         Ok(result)
     }
+
+    /// Sees the ledger as it was at one moment, whoever writes meanwhile.
+    pub(crate) fn read<T>(&self, look: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _snapshot = self.db.unchecked_transaction()?;
+        look()
+    }
+
+    pub(crate) fn execute(&self, sql: &str, values: impl Params) -> Result<u64> {
+        Ok(self.db.prepare_cached(sql)?.execute(values)? as u64)
+    }
+
+    pub(crate) fn rows<T>(
+        &self,
+        sql: &str,
+        values: impl Params,
+        read: impl FnMut(&Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.db.prepare_cached(sql)?.query_and_then(values, read)?.collect()
+    }
+
+    /// The first column of the first row.
+    pub(crate) fn value<T: FromSql>(&self, sql: &str, values: impl Params) -> Result<Option<T>> {
+        Ok(self.db.prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional()?)
+    }
+}
+
+pub(crate) fn json_column<T: DeserializeOwned>(row: &Row<'_>, column: &str) -> Result<T> {
+    // NULL, as from an outer join, reads as JSON's null.
+    let text = row.get_ref(column)?.as_bytes_or_null().map_err(rusqlite::Error::from)?;
+    Ok(serde_json::from_slice(text.unwrap_or(b"null"))?)
 }
 
 /// SQLite gives its side files the permissions of the main one.
@@ -117,5 +152,47 @@ fn create_private(path: &Path) -> io::Result<()> {
     match file.write(true).create_new(true).open(path) {
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
         _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn format_1() -> (tempfile::TempDir, PathBuf) {
+        let home = tempfile::tempdir().unwrap();
+        let path = home.path().join("ledger.sqlite");
+        std::fs::write(&path, include_bytes!("../tests/format-1.sqlite")).unwrap();
+        (home, path)
+    }
+
+    #[test]
+    fn a_migration_runs_once_and_keeps_everything() {
+        let (_home, path) = format_1();
+        let jobs = Ledger::open(&path).unwrap().jobs(None, 100).unwrap();
+        let later = [MIGRATIONS, &["ALTER TABLE runs ADD COLUMN note TEXT"]].concat();
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| assert_eq!(Ledger::open_with(&path, &later).unwrap().jobs(None, 100).unwrap(), jobs));
+            }
+        });
+        assert!(matches!(Ledger::open(&path), Err(Error::NewerFormat { .. })));
+    }
+
+    #[test]
+    fn a_migration_that_fails_changes_nothing() {
+        let (_home, path) = format_1();
+        let jobs = Ledger::open(&path).unwrap().jobs(None, 100).unwrap();
+        let later = [MIGRATIONS, &["DELETE FROM jobs", "DROP TABLE missing"]].concat();
+        assert!(Ledger::open_with(&path, &later).is_err());
+        assert_eq!(Ledger::open(&path).unwrap().jobs(None, 100).unwrap(), jobs);
+    }
+
+    #[test]
+    fn a_ledger_that_is_migrated_while_open_takes_no_more_writes() {
+        let (_home, path) = format_1();
+        let old = Ledger::open(&path).unwrap();
+        Ledger::open_with(&path, &[MIGRATIONS, &["CREATE TABLE notes (note TEXT)"]].concat()).unwrap();
+        assert!(matches!(old.close_series("any"), Err(Error::NewerFormat { .. })));
     }
 }

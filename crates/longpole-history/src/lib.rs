@@ -1,11 +1,17 @@
 //! The ledger: one SQLite file of runs, trials and best settings, which many processes may use at once.
 
+mod add;
+mod body;
+mod clean;
 mod error;
 mod file;
+mod forget;
+mod jobs;
+mod lenient;
 mod runs;
 mod trials;
 
+pub use add::Entry;
 pub use error::{Error, Result};
 pub use file::Ledger;
-pub use longpole_model::history::RunId;
-pub use runs::{Added, Addition};
+pub use longpole_model::history::{Added, Addition, RunId};

@@ -1,72 +1,93 @@
-//! Adds runs, and reads them back.
+//! Reads runs back.
 
-use longpole_analysis::history::{job_name, summarize};
-use longpole_model::stored::StoredRun;
-use longpole_model::{Diagnosis, Run};
-use rusqlite::OptionalExtension;
-use serde::Serialize;
+use std::io;
 
-use crate::{Error, Ledger, Result, RunId};
+use longpole_model::Run;
+use longpole_model::history::{RecordedRun, RunSummary};
+use rusqlite::{Params, Row};
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Added {
-    pub id: RunId,
-    /// The job's name in the ledger.
-    pub job: String,
-    pub addition: Addition,
-}
+use crate::file::json_column;
+use crate::{Error, Ledger, Result, RunId, body, clean};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Addition {
-    New,
-    /// It replaced a copy that held less of the run.
-    Updated,
-    /// The ledger had it already.
-    Known,
-}
+const SELECT: &str = "SELECT runs.id, name, experiment, started_ms, summary FROM runs JOIN jobs ON jobs.id = job";
+const LATEST_FIRST: &str = "ORDER BY started_ms DESC, runs.id DESC";
+/// Enough for a confidence interval, and few enough to be the job as it is now.
+const COMPARED_RUNS: usize = 5;
 
 impl Ledger {
-    /// Without `job`, the run's own name decides.
-    pub fn add_run(&self, run: &Run, diagnosis: &Diagnosis, job: Option<&str>, tags: &[String]) -> Result<Added> {
-        let job = job.map(str::to_owned).or_else(|| job_name(run.name.as_deref()?)).unwrap_or("unnamed".into());
-        let identity = serde_json::to_string(&(&run.id, &run.attempt, run.started))?;
-        let summary = serde_json::to_string(&summarize(run, diagnosis))?;
-        let body = zstd::encode_all(&*serde_json::to_vec(&StoredRun::new(run.clone()))?, 3)?;
-        self.write(|| {
-            let job_id = self.job_id(&job)?;
-            for tag in tags {
-                self.db.execute("INSERT OR IGNORE INTO tags VALUES (?, ?)", (job_id, tag))?;
-            }
-            let id = self.db.query_row(
-                "INSERT INTO runs (job, identity, started_ms, summary) VALUES (?1, ?2, ?3, ?4)
-                 ON CONFLICT DO UPDATE SET job = ?1, summary = ?4 RETURNING id",
-                (job_id, identity, run.started, summary),
-                |row| row.get(0),
-            )?;
-            self.db.execute("REPLACE INTO bodies VALUES (?, ?)", (id, body))?;
-            Ok(Added { id: RunId(id), job, addition: Addition::New })
-        })
-    }
-
     /// With each large stage's tasks rebuilt from quantiles and outliers.
     pub fn load_run(&self, id: RunId) -> Result<Run> {
-        let body = self.db.query_row("SELECT body FROM bodies WHERE run = ?", [id.0], |row| row.get::<_, Vec<u8>>(0));
-        let json = zstd::decode_all(&*body.optional()?.ok_or(Error::NoSuchRun(id))?)?;
-        serde_json::from_slice::<StoredRun>(&json)?.restore().map_err(|_| Error::DamagedRun(id, "too new".into()))
+        let body: Option<Vec<u8>> = self.value("SELECT body FROM bodies WHERE run = ?", [id.0])?;
+        let body = body.ok_or_else(|| Error::NoSuchRun(id.to_string()))?;
+        body::decode(&body).map_err(|error| Error::DamagedRun(id, error.to_string()))
     }
 
     /// The latest first, by when they started. Empty for a job that the ledger does not know.
     pub fn latest_runs(&self, job: &str, limit: u32) -> Result<Vec<RunId>> {
-        let mut query = self.db.prepare(
-            "SELECT runs.id FROM runs JOIN jobs ON jobs.id = job WHERE name = ?
-             ORDER BY started_ms DESC, runs.id DESC LIMIT ?",
-        )?;
-        Ok(query.query_map((job, limit), |row| row.get(0).map(RunId))?.collect::<rusqlite::Result<_>>()?)
+        Ok(self.last_runs("name = ?", [clean::text(job)], limit as usize)?.iter().rev().map(|run| run.id).collect())
     }
 
-    pub(crate) fn job_id(&self, name: &str) -> Result<i64> {
-        self.db.execute("INSERT OR IGNORE INTO jobs (name) VALUES (?)", [name])?;
-        Ok(self.db.query_row("SELECT id FROM jobs WHERE name = ?", [name], |row| row.get(0))?)
+    /// By its number, or else the latest with that application id, or else the latest of that job.
+    pub fn find_run(&self, wanted: &str) -> Result<RecordedRun> {
+        self.read(|| {
+            let mut found = self.last_runs("runs.id = ?", [wanted.parse::<i64>().ok()], 1)?;
+            if found.is_empty() {
+                found = self.last_runs("application = ?", [wanted], 1)?;
+            }
+            if found.is_empty() {
+                found = self.last_runs("job = ?", [self.find_job(wanted)?], 1)?;
+            }
+            found.pop().ok_or_else(|| Error::NoSuchRun(clean::text(wanted)))
+        })
     }
+
+    /// The good runs before a job's latest, oldest first, and that run.
+    pub fn latest_and_its_past(&self, job: &str) -> Result<(Vec<RecordedRun>, RecordedRun)> {
+        self.read(|| {
+            let (id, no_past) = (self.job_id(job)?, || Error::NoPast(clean::text(job)));
+            let latest = self.latest_run(id)?.ok_or_else(no_past)?;
+            let past = self.good_runs_before(id, &latest, COMPARED_RUNS)?;
+            if past.is_empty() { Err(no_past()) } else { Ok((past, latest)) }
+        })
+    }
+
+    /// Every run of one job or of all, by job and then oldest first. They are never all in memory.
+    pub fn each_run(&self, job: Option<&str>, mut visit: impl FnMut(&RecordedRun) -> io::Result<()>) -> Result<()> {
+        let job = job.map(|job| self.job_id(job)).transpose()?;
+        let only = job.map(|job| format!("WHERE job = {job}")).unwrap_or_default();
+        let mut query = self.db.prepare(&format!("{SELECT} {only} ORDER BY job, started_ms, runs.id"))?;
+        query.query_and_then([], recorded)?.try_for_each(|run| Ok(visit(&run?)?))
+    }
+
+    /// An experiment only if the job has no other run.
+    pub(crate) fn latest_run(&self, job: i64) -> Result<Option<RecordedRun>> {
+        match self.last_runs("job = ? AND NOT experiment", [job], 1)?.pop() {
+            None => Ok(self.last_runs("job = ?", [job], 1)?.pop()),
+            found => Ok(found),
+        }
+    }
+
+    pub(crate) fn good_runs_before(&self, job: i64, run: &RecordedRun, limit: usize) -> Result<Vec<RecordedRun>> {
+        let condition = "job = ? AND succeeded AND NOT experiment AND (started_ms, runs.id) < (?, ?)";
+        self.last_runs(condition, (job, run.summary.started_ms, run.id.0), limit)
+    }
+
+    /// The latest runs that meet `condition`, oldest first.
+    pub(crate) fn last_runs(&self, condition: &str, values: impl Params, limit: usize) -> Result<Vec<RecordedRun>> {
+        let mut runs =
+            self.rows(&format!("{SELECT} WHERE {condition} {LATEST_FIRST} LIMIT {limit}"), values, recorded)?;
+        runs.reverse();
+        Ok(runs)
+    }
+}
+
+fn recorded(row: &Row<'_>) -> Result<RecordedRun> {
+    let summary = json_column::<RunSummary>(row, "summary").ok();
+    Ok(RecordedRun {
+        id: RunId(row.get("id")?),
+        job: row.get("name")?,
+        experiment: row.get("experiment")?,
+        damaged: summary.is_none(),
+        summary: RunSummary { started_ms: row.get("started_ms")?, ..summary.unwrap_or_default() },
+    })
 }

@@ -1,4 +1,7 @@
 //! The stored form of a run: versioned, redacted like the run itself, and small whatever its task count.
+//!
+//! Ledgers keep it for years. A field may be added to the model or dropped from it freely: a run stored without a field
+//! reads it as zero, empty or `None`. Renaming a field or changing its type needs a migration of the ledger.
 
 use serde::{Deserialize, Serialize};
 

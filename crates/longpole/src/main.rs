@@ -10,7 +10,7 @@ mod user_spark;
 use std::process::ExitCode;
 
 use clap::Parser;
-use commands::{Outcome, check, compact, compare, diagnose, explain, files, inspect, keys, predict, rewrite};
+use commands::{Outcome, check, compact, compare, diagnose, explain, files, history, inspect, keys, predict, rewrite};
 
 /// Names the real cause of a slow, costly or failing Spark job, and what to change.
 #[derive(Parser)]
@@ -36,6 +36,8 @@ enum Command {
     Files(files::Arguments),
     /// Rewrite a table into larger files, in a new folder, and check the copy
     Compact(compact::Arguments),
+    /// The ledger of runs, trials and best settings
+    History(history::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -50,6 +52,7 @@ fn main() -> ExitCode {
         Command::Rewrite(arguments) => rewrite::run(&arguments),
         Command::Files(arguments) => files::run(&arguments),
         Command::Compact(arguments) => compact::run(&arguments),
+        Command::History(arguments) => history::run(&arguments),
     };
     ExitCode::from(outcome.inspect_err(terminal::complain).unwrap_or(Outcome::BadInput) as u8)
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use longpole_model::comparison::Difference;
 use longpole_model::units::{counted, shorten};
 
-use super::outline::job_name;
 use super::settings::unsteady_keys;
 use super::side::Runs;
+use crate::history::job_name;
 
 pub fn list(before: &Runs, after: &Runs, settings: &[Difference]) -> Vec<String> {
     let mut cautions = Vec::new();

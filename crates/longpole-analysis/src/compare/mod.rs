@@ -15,8 +15,9 @@ mod work;
 
 use longpole_model::comparison::{Cause, Comparison};
 
-pub(crate) use outline::job_name;
+pub(crate) use outline::{table, without_digits};
 pub use profile::Profile;
+pub(crate) use welch::margin;
 
 use attribution::Attribution;
 use side::Runs;

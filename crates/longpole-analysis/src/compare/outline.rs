@@ -121,13 +121,6 @@ pub fn table(operator: &Operator) -> Option<String> {
     operator.table().filter(|_| operator.kind == Scan).map(undated)
 }
 
-/// What runs of one job have in common, unless it is a name that every session gets.
-pub fn job_name(name: &str) -> Option<String> {
-    const DEFAULTS: [&str; 7] =
-        ["Databricks Shell", "Spark shell", "PySparkShell", "pyspark-shell", "SparkSQL::", "livy-session-", "Zeppelin"];
-    (!DEFAULTS.iter().any(|default| name.starts_with(default))).then(|| undated(name))
-}
-
 pub fn undated(name: &str) -> String {
     if name.bytes().filter(u8::is_ascii_digit).count() >= DATED_DIGITS { without_digits(name) } else { name.to_owned() }
 }

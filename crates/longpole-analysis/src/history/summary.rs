@@ -3,6 +3,8 @@
 use longpole_model::history::{Ending, FindingSummary, RunSummary};
 use longpole_model::{Diagnosis, Run, Severity, Text, Totals};
 
+use crate::Options;
+
 pub fn summarize(run: &Run, diagnosis: &Diagnosis) -> RunSummary {
     let total =
         |amount: fn(&Totals) -> u64| run.stages.iter().map(|stage| amount(&stage.totals)).fold(0, u64::saturating_add);
@@ -38,13 +40,16 @@ pub fn summarize(run: &Run, diagnosis: &Diagnosis) -> RunSummary {
                 saving_core_ms: finding.saving_core_ms.map(|saving| saving as u64),
             })
             .collect(),
+        shape: super::shape::of(run),
     }
 }
 
 fn ending(run: &Run) -> Ending {
-    match run.ended {
-        _ if run.failure().is_some() => Ending::Failed,
-        true => Ending::Succeeded,
-        false => Ending::Unfinished,
+    if run.failure().is_some() || run.exit_code.is_some_and(|code| code != 0) {
+        Ending::Failed
+    } else if !run.ended && crate::with_context(run, &Options::default(), |cx| cx.is_unfinished()) {
+        Ending::Unfinished
+    } else {
+        Ending::Succeeded
     }
 }

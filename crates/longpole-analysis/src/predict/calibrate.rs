@@ -5,8 +5,8 @@ use longpole_model::settings::DEFAULT_PARALLELISM;
 
 use super::{Model, Request, input_bytes};
 use crate::capacity::Capacity;
-use crate::compare::job_name;
 use crate::cost::constants::CONTENTION;
+use crate::history::job_name;
 
 /// More runs than this add time and little else.
 const MOST_PEERS: usize = 12;

@@ -6,6 +6,7 @@ pub mod compare;
 pub mod diagnose;
 pub mod explain;
 pub mod files;
+pub mod history;
 pub mod inspect;
 mod job_fix;
 pub mod keys;

@@ -1,0 +1,8 @@
+//! The ledger: its jobs, one job's history, what was added or forgotten, and exports.
+
+mod export;
+pub mod json;
+mod phrases;
+pub mod text;
+
+pub use export::Export;

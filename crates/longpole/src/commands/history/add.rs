@@ -1,0 +1,68 @@
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use clap::Args;
+use longpole_history::Entry;
+use longpole_report::Unreadable;
+use longpole_report::history::{json, text};
+
+use crate::access::Access;
+use crate::commands::{Outcome, TextOrJson};
+use crate::load::{Loader, unreadable};
+use crate::{side_files, terminal};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// An event log (file, rolling folder or archive), a folder of logs, or - for standard input
+    #[arg(required = true, value_name = "SOURCE")]
+    sources: Vec<PathBuf>,
+    /// The job that all these runs belong to [default: each run's name, without dates and run ids]
+    #[arg(long, value_name = "NAME", value_parser = not_blank)]
+    job: Option<String>,
+    /// A label for their jobs, by which similar jobs are found; may be given several times
+    #[arg(long, value_parser = not_blank)]
+    tag: Vec<String>,
+    #[arg(long, value_enum, default_value = "text")]
+    format: TextOrJson,
+    /// Thresholds, prices and ignored rules [default: the nearest longpole.toml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    access: Access,
+}
+
+fn not_blank(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
+}
+
+pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
+    let options = side_files::options(arguments.config.as_deref())?;
+    let ledger = Mutex::new(super::open()?);
+    // Each run is committed as soon as it is read, so an interruption keeps what was done.
+    let add = |run, source: &str| {
+        let diagnosis = longpole_analysis::diagnose(&run, source, &options);
+        let entry = Entry::new(&run, &diagnosis, arguments.job.as_deref(), &arguments.tag);
+        let added = entry.and_then(|entry| ledger.lock().unwrap_or_else(PoisonError::into_inner).add(&entry));
+        let added = added.map_err(|error| unreadable(source, &format!("the ledger did not take it: {error}")))?;
+        Ok((added, diagnosis.overview))
+    };
+    let loaded =
+        terminal::with_progress(|progress| Loader::new(&arguments.access, progress, add).load(&arguments.sources));
+    let (mut runs, mut errors) = (Vec::new(), Vec::new());
+    for result in loaded.into_iter().flatten() {
+        match result.flatten() {
+            Ok((added, overview)) => {
+                terminal::warn(&overview);
+                runs.push(added);
+            }
+            Err(error) => errors.push(error),
+        }
+    }
+    errors.iter().for_each(terminal::complain);
+    match arguments.format {
+        TextOrJson::Json => terminal::print(&json::added(&runs, &errors), None)?,
+        TextOrJson::Text if !runs.is_empty() => terminal::print(&text::added(&runs), None)?,
+        TextOrJson::Text => {}
+    }
+    Ok(Outcome::of(&errors, None, None))
+}

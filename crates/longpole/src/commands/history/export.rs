@@ -1,0 +1,55 @@
+use std::io::{self, BufWriter};
+
+use clap::{Args, ValueEnum};
+use longpole_history::{Error, Ledger};
+use longpole_report::Unreadable;
+use longpole_report::history::Export;
+
+use crate::commands::Outcome;
+use crate::load::unreadable;
+use crate::terminal;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Only this job's runs
+    job: Option<String>,
+    #[arg(long, value_enum, default_value = "jsonl")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    /// One JSON object a line
+    #[value(alias = "json")]
+    Jsonl,
+    Csv,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
+    let mut errors = Vec::new();
+    let written = write(&super::open()?, arguments, |error| errors.push(super::failed(error)));
+    errors.iter().for_each(terminal::complain);
+    match written {
+        // A reader that has gone away, as `head` does, is no error.
+        Err(Error::Io(error)) if error.kind() == io::ErrorKind::BrokenPipe => Ok(Outcome::Done),
+        Err(Error::Io(error)) => Err(unreadable("standard output", &error)),
+        Err(error) => Err(super::failed(error)),
+        Ok(()) => Ok(Outcome::of(&errors, None, None)),
+    }
+}
+
+fn write(ledger: &Ledger, arguments: &Arguments, mut skip: impl FnMut(Error)) -> Result<(), Error> {
+    let output = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let mut export = match arguments.format {
+        Format::Jsonl => Export::JsonLines(output),
+        Format::Csv => Export::csv(output)?,
+    };
+    ledger.each_run(arguments.job.as_deref(), |run| {
+        if run.damaged {
+            skip(Error::DamagedRun(run.id, "its figures are damaged".to_owned()));
+            return Ok(());
+        }
+        export.write(run)
+    })?;
+    Ok(export.finish()?)
+}
