@@ -11,10 +11,12 @@ pub mod inspect;
 pub mod job_fix;
 pub mod keys;
 pub mod layout;
+pub mod list;
 mod page;
 pub mod predict;
 pub mod rewrite;
 mod table;
+pub mod tuning;
 
 use serde::Serialize;
 

@@ -3,6 +3,7 @@
 mod archive;
 mod blob;
 mod codec;
+mod download;
 mod folder;
 mod java_framing;
 
@@ -10,7 +11,8 @@ use std::io::{self, Read};
 
 pub use blob::{Blob, Progress};
 pub use codec::Text;
-pub use folder::list;
+pub use download::{Arrived, Delivery};
+pub use folder::{is_clutter, list};
 
 /// Archives inside archives.
 pub const MAX_ARCHIVE_DEPTH: usize = 4;
@@ -29,6 +31,8 @@ pub enum Content {
 pub enum Error {
     #[error("{0}")]
     Io(#[from] io::Error),
+    #[error("{0}")]
+    NotDelivered(String),
     #[error("it is compressed with {0}, which is not supported; unpack it first")]
     UnsupportedCodec(&'static str),
     #[error("its {codec} data is cut or corrupt from the start ({cause}); copy the file again")]

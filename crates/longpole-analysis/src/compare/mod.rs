@@ -15,7 +15,7 @@ mod work;
 
 use longpole_model::comparison::{Cause, Comparison};
 
-pub(crate) use outline::{table, without_digits};
+pub(crate) use outline::{detail, table, without_digits};
 pub use profile::Profile;
 pub(crate) use welch::margin;
 

@@ -136,7 +136,7 @@ fn method(operator: &Operator) -> String {
 }
 
 /// What tells an operator from others of its kind.
-fn detail(operator: &Operator) -> String {
+pub fn detail(operator: &Operator) -> String {
     match operator.kind {
         Scan => filters(operator),
         ShuffleJoin | BroadcastJoin => {

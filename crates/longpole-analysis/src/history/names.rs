@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use longpole_model::OperatorKind::{Aggregate, Window};
+use longpole_model::OperatorKind::{Aggregate, BroadcastJoin, ShuffleJoin, Window};
 use longpole_model::Run;
-use longpole_model::describe::without_ids;
 use regex::{Captures, Regex};
 use twox_hash::XxHash3_64;
 
 use super::shape;
-use crate::compare::{table, without_digits};
+use crate::compare::{detail, table, without_digits};
 
 /// Shells, notebooks and servers give these to every session, some with a host or a number after them.
 const DEFAULT_PREFIXES: [&str; 7] =
@@ -47,11 +46,9 @@ fn default_name(name: &str) -> Option<&'static str> {
 /// Of what no setting and no day's data changes. Ledgers hold it in names, so a change to it splits those jobs.
 fn fingerprint(run: &Run, mut marks: BTreeSet<String>) -> u64 {
     marks.extend(shape::of(run).into_keys());
-    for stage in &run.stages {
-        let operators = run.operators_of(stage).map(|(_, operator)| operator);
-        let labels = operators.filter(|it| matches!(it.kind, Aggregate | Window)).map(|it| it.label());
-        marks.extend(labels.filter_map(|label| Some(without_digits(&without_ids(label.split_once(" on ")?.1)))));
-    }
+    let operators = run.stages.iter().flat_map(|stage| run.operators_of(stage)).map(|(_, operator)| operator);
+    let keyed = operators.filter(|it| matches!(it.kind, Aggregate | Window | ShuffleJoin | BroadcastJoin));
+    marks.extend(keyed.map(detail));
     // The file of each action, without its folder, which some launchers make anew for each run.
     let of_queries = run.queries.iter().filter(|query| !query.stages.is_empty()).map(|query| &query.call_site);
     let of_rdds = run.stages.iter().filter(|stage| stage.query.is_none()).map(|stage| &stage.call_site);

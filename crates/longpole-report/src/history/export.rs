@@ -12,7 +12,7 @@ const COLUMNS: [Column; 26] = [
     ("id", |run| run.id.to_string()),
     ("job", |run| text(Some(&run.job))),
     ("application_id", |run| text(run.summary.application_id.as_ref())),
-    ("attempt", |run| text(run.summary.attempt.as_ref())),
+    ("attempt", |run| number(run.summary.attempt.as_ref().and_then(|attempt| attempt.parse::<u32>().ok()))),
     ("name", |run| text(run.summary.name.as_ref())),
     ("source", |run| text(Some(&run.summary.source))),
     ("queue", |run| text(run.summary.queue.as_ref())),
@@ -77,11 +77,11 @@ fn io_error(error: csv::Error) -> io::Error {
     }
 }
 
-/// An apostrophe keeps a spreadsheet from running a formula.
+/// An apostrophe keeps a spreadsheet from running a formula, or making a number of a name.
 fn text(text: Option<&String>) -> String {
     let text = text.map_or("", String::as_str);
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    if is_formula { format!("'{text}") } else { text.to_owned() }
+    if is_formula || text.trim().parse::<f64>().is_ok() { format!("'{text}") } else { text.to_owned() }
 }
 
 fn number(number: Option<impl ToString>) -> String {

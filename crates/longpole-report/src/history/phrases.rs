@@ -1,10 +1,10 @@
-//! Words for runs, verdicts and trials.
+//! Words for runs, verdicts and best settings.
 
+use longpole_model::Timestamp;
 use longpole_model::history::{Ending, JudgedRun, SimilarJob, Standing, Trend, Verdict};
 use longpole_model::stats::share;
-use longpole_model::tuning::{Best, Outcome, Purpose, Trial};
+use longpole_model::tuning::Best;
 use longpole_model::units::{counted, duration, percent, times};
-use longpole_model::{SettingChange, Timestamp};
 
 use crate::finding;
 
@@ -100,26 +100,6 @@ pub(super) fn similar(job: &SimilarJob) -> String {
     format!("{} ({why}) went {}.{shared}", job.name, gain(&job.best))
 }
 
-pub(super) fn settings(changes: &[SettingChange], separator: &str) -> String {
-    changes.iter().map(finding::setting).collect::<Vec<_>>().join(separator)
-}
-
-pub(super) fn change(trial: &Trial) -> String {
-    match trial.purpose {
-        Purpose::Baseline => "baseline".to_owned(),
-        Purpose::Repeat => "repeat".to_owned(),
-        Purpose::Change | Purpose::Sweep => settings(&trial.change, ", "),
-    }
-}
-
-pub(super) fn outcome(outcome: Outcome) -> &'static str {
-    match outcome {
-        Outcome::Measured => "",
-        Outcome::Kept => "kept",
-        Outcome::Unclear => "within noise",
-        Outcome::RolledBack => "rolled back",
-        Outcome::Failed => "failed",
-        Outcome::Stopped => "stopped",
-        Outcome::RowsChanged => "rows changed",
-    }
+pub(super) fn setting_lines(best: &Best) -> String {
+    best.settings.iter().map(finding::setting).collect::<Vec<_>>().join("\n")
 }

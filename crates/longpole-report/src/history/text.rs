@@ -1,14 +1,16 @@
 //! The ledger for the terminal.
 
+use std::collections::BTreeSet;
+
 use longpole_model::Severity;
 use longpole_model::history::{Added, Addition, Forgotten, JobHistory, JobList, JobSummary, JudgedRun};
 use longpole_model::stats::share;
 use longpole_model::units::{core_hours, count, counted, duration, rows};
 
 use super::phrases;
-use crate::Look;
 use crate::page::{BOLD, DIM, Page, severity_style, styled};
 use crate::table::Table;
+use crate::{Look, tuning};
 
 const MINUTE: &str = "%Y-%m-%d %H:%M";
 const BAR_WIDTH: f64 = 12.0;
@@ -16,7 +18,7 @@ const BAR_WIDTH: f64 = 12.0;
 pub fn jobs(list: &JobList, look: Look) -> String {
     let mut page = Page::new(look);
     if list.job_count == 0 {
-        page.line("No jobs. Add runs with: longpole history add SOURCE...");
+        page.line("No jobs. Add runs with: longpole history add SOURCE... [--tag TAG]");
         return page.finish();
     }
     page.heading(&format!(
@@ -42,7 +44,7 @@ fn job_row(job: &JobSummary) -> Vec<String> {
         latest(|it| Some(duration(it.run.summary.active_ms()))),
         latest(|it| Some(duration(it.standing.as_ref()?.usual_ms))),
         latest(|it| Some(state(it))),
-        if job.best.is_some() { "yes" } else { "" }.to_owned(),
+        if job.best.as_ref().is_some_and(|best| !best.settings.is_empty()) { "yes" } else { "" }.to_owned(),
         job.tags.join(", "),
         latest(first_finding),
     ]
@@ -59,7 +61,7 @@ pub fn job(history: &JobHistory, look: Look) -> String {
         page.paragraph("", &phrases::trend(trend));
     }
     runs(&mut page, history);
-    tuning(&mut page, history);
+    settings(&mut page, history);
     if let Some(latest) = &job.latest {
         let why = if latest.regression { " · compare --job JOB for what changed" } else { "" };
         page.gap();
@@ -91,7 +93,7 @@ fn runs(page: &mut Page, history: &JobHistory) {
     Table::new(headings, history.runs.iter().map(row)).print(page);
 }
 
-fn tuning(page: &mut Page, history: &JobHistory) {
+fn settings(page: &mut Page, history: &JobHistory) {
     if !history.trials.is_empty() {
         page.heading("Trials");
         let rows = history.trials.iter().map(|(trial, run)| {
@@ -100,8 +102,8 @@ fn tuning(page: &mut Page, history: &JobHistory) {
                 trial.rule.clone().unwrap_or_default(),
                 trial.predicted_ms.map(duration).unwrap_or_default(),
                 trial.measured.map(|measured| duration(measured.duration_ms)).unwrap_or_default(),
-                phrases::outcome(trial.outcome).to_owned(),
-                phrases::change(trial),
+                tuning::outcome(trial).to_owned(),
+                tuning::change(trial),
             ]
         });
         Table::new(&[">Run", "Cause", ">Predicted", ">Measured", "Outcome", "Change"], rows).print(page);
@@ -110,7 +112,7 @@ fn tuning(page: &mut Page, history: &JobHistory) {
         Some(best) if best.settings.is_empty() => page.heading("Best settings: its own"),
         Some(best) => {
             page.heading(&format!("Best settings: {}", phrases::gain(best)));
-            page.code(2, &phrases::settings(&best.settings, "\n"));
+            page.code(2, &phrases::setting_lines(best));
         }
         None => {}
     }
@@ -119,7 +121,7 @@ fn tuning(page: &mut Page, history: &JobHistory) {
     }
     for similar in &history.similar {
         page.paragraph("  ", &phrases::similar(similar));
-        page.code(4, &phrases::settings(&similar.best.settings, "\n"));
+        page.code(4, &phrases::setting_lines(&similar.best));
     }
 }
 
@@ -130,7 +132,8 @@ fn state(run: &JudgedRun) -> String {
 
 fn first_finding(judged: &JudgedRun) -> Option<String> {
     let finding = judged.run.summary.findings.first()?;
-    Some(finding.saving_ms.map_or(finding.rule.clone(), |ms| format!("{} (saves {})", finding.rule, duration(ms))))
+    let saving_ms = finding.saving_ms.filter(|&ms| ms > 0);
+    Some(saving_ms.map_or(finding.rule.clone(), |ms| format!("{} (saves {})", finding.rule, duration(ms))))
 }
 
 pub fn added(runs: &[Added]) -> String {
@@ -142,7 +145,7 @@ pub fn added(runs: &[Added]) -> String {
         };
     }
     let of = |addition| runs.iter().filter(move |run| run.addition == addition);
-    let jobs = of(Addition::New).map(|run| &run.job).collect::<std::collections::BTreeSet<_>>().len() as u64;
+    let jobs = of(Addition::New).map(|run| &run.job).collect::<BTreeSet<_>>().len() as u64;
     let mut parts = vec![format!("Added {}", counted(of(Addition::New).count() as u64, "run"))];
     parts.extend((jobs > 0).then(|| format!(" to {}", counted(jobs, "job"))));
     for (addition, words) in [(Addition::Updated, "updated from a fuller log"), (Addition::Known, "already there")] {

@@ -10,6 +10,7 @@ pub mod history;
 pub mod inspect;
 mod job_fix;
 pub mod keys;
+pub mod list;
 pub mod predict;
 pub mod rewrite;
 
