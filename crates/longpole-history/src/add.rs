@@ -83,8 +83,7 @@ impl Ledger {
                 self.move_run(&known, job, entry.pinned)?;
             }
             self.refresh(job)?;
-            let job = self.value("SELECT name FROM jobs WHERE id = ?", [job])?.unwrap_or_default();
-            Ok(Added { id: RunId(id), job, addition })
+            Ok(Added { id: RunId(id), job: self.name_of(job)?, addition })
         })
     }
 

@@ -38,6 +38,15 @@ impl Ledger {
         })
     }
 
+    /// The name in the ledger of the job that `name` means.
+    pub fn job_named(&self, name: &str) -> Result<String> {
+        self.name_of(self.job_id(name)?)
+    }
+
+    pub(crate) fn name_of(&self, job: i64) -> Result<String> {
+        Ok(self.value("SELECT name FROM jobs WHERE id = ?", [job])?.unwrap_or_default())
+    }
+
     fn summaries(&self, condition: &str, values: impl Params) -> Result<Vec<JobSummary>> {
         let sql = format!("SELECT *, {TAGS} FROM jobs LEFT JOIN bests ON bests.job = jobs.id WHERE {condition}");
         self.rows(&sql, values, |row| {

@@ -15,7 +15,6 @@ fn format_1() -> Home {
     home
 }
 
-/// By the first column.
 fn column<T: rusqlite::types::FromSql>(home: &Home, sql: &str) -> Vec<T> {
     home.sqlite().prepare(sql).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
 }
@@ -61,7 +60,10 @@ fn a_format_1_ledger_opens_whole() {
         let run = ledger.load_run(RunId(id)).unwrap();
         let counted = |stage: &longpole_model::Stage| stage.tasks.len() as u64 == stage.totals.tasks;
         assert!(!run.stages.is_empty() && run.stages.iter().all(counted));
-        assert_holds(&through_text(&StoredRun::new(run)), body, "body");
+        // Tasks that were rebuilt from quantiles do not give the same quantiles again.
+        if run.stages.iter().all(|stage| !stage.summarized) {
+            assert_holds(&through_text(&StoredRun::new(run)), body, "body");
+        }
     }
     let history = ledger.history("tuned", 10).unwrap();
     assert_holds(&json!(Vec::from_iter(history.trials.iter().map(|(trial, _)| trial))), &trials, "trial");

@@ -39,12 +39,14 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
 }
 
 fn write(ledger: &Ledger, arguments: &Arguments, mut skip: impl FnMut(Error)) -> Result<(), Error> {
+    // Before the headings are written.
+    let job = arguments.job.as_deref().map(|job| ledger.job_named(job)).transpose()?;
     let output = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let mut export = match arguments.format {
         Format::Jsonl => Export::JsonLines(output),
         Format::Csv => Export::csv(output)?,
     };
-    ledger.each_run(arguments.job.as_deref(), |run| {
+    ledger.each_run(job.as_deref(), |run| {
         if run.damaged {
             skip(Error::DamagedRun(run.id, "its figures are damaged".to_owned()));
             return Ok(());
