@@ -104,17 +104,17 @@ fn a_field_that_a_stored_run_lacks_reads_as_empty() {
     let is_empty = |value: &Value| {
         [json!(null), json!(0), json!(0.0), json!(false), json!(""), json!([]), json!("python")].contains(value)
     };
-    for (id, mut body) in (1..).zip(bodies(&home)) {
-        let whole = ledger.load_run(RunId(id)).unwrap();
-        // A missing option is `None`, so one that holds a zero stays.
-        let options = ["job", "query", "parent", "cpu_ms", "exit_code", "major_gcs", "state_rows", "state_bytes"];
-        each_struct(&mut body, &|fields| {
-            fields.retain(|name, field| !is_empty(field) || options.contains(&name.as_str()) && !field.is_null());
-            fields.insert("since_dropped".into(), json!(1));
-        });
+    let thinned = |mut value: Value| {
+        each_struct(&mut value, &|fields| fields.retain(|_, field| !is_empty(field)));
+        value
+    };
+    for (id, body) in (1..).zip(bodies(&home)) {
+        let read = || thinned(through_text(&ledger.load_run(RunId(id)).unwrap()));
+        let (whole, mut body) = (read(), thinned(body));
+        each_struct(&mut body, &|fields| drop(fields.insert("since_dropped".into(), json!(1))));
         assert!(serde_json::from_value::<StoredRun>(body.clone()).is_err());
         set_body(&home, id, &body);
-        assert!(ledger.load_run(RunId(id)).unwrap() == whole, "run {id}");
+        assert!(read() == whole, "run {id}");
     }
 }
 

@@ -12,7 +12,8 @@ use crate::{side_files, terminal};
 #[derive(Args)]
 #[command(
     override_usage = "longpole compare [OPTIONS] BEFORE AFTER
-       longpole compare [OPTIONS] --before SOURCE... --after SOURCE...",
+       longpole compare [OPTIONS] --before SOURCE... --after SOURCE...
+       longpole compare [OPTIONS] --job NAME",
     after_help = "Examples:
   longpole compare YESTERDAY TODAY                      why did it get slower?
   longpole compare --before A1 A2 A3 --after B1 B2 B3   with a confidence interval
@@ -20,11 +21,14 @@ use crate::{side_files, terminal};
 )]
 pub struct Arguments {
     /// The earlier event log, or a folder of repeats
-    #[arg(value_name = "BEFORE", required_unless_present_any = ["before", "after"], conflicts_with_all = ["before", "after"])]
+    #[arg(value_name = "BEFORE", required_unless_present_any = ["before", "after", "job"], conflicts_with_all = ["before", "after"])]
     earlier: Option<PathBuf>,
     /// The later event log, or a folder of repeats
-    #[arg(value_name = "AFTER", required_unless_present_any = ["before", "after"])]
+    #[arg(value_name = "AFTER", required_unless_present_any = ["before", "after", "job"])]
     later: Option<PathBuf>,
+    /// A job in the ledger: its latest run against the good runs before it
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["earlier", "later", "before", "after"])]
+    job: Option<String>,
     /// The earlier runs
     #[arg(long, num_args = 1.., value_name = "SOURCE", requires = "after")]
     before: Vec<PathBuf>,
@@ -72,10 +76,14 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let options = side_files::options(arguments.config.as_deref())?;
     let sides = [(&arguments.earlier, &arguments.before), (&arguments.later, &arguments.after)];
-    let loaded = terminal::with_progress(|progress| {
-        let loader = Loader::new(&arguments.access, progress, |run, source: &str| Profile::of(&run, source, &options));
-        sides.map(|(one, several)| loader.load(if one.is_some() { one.as_slice() } else { several }))
-    });
+    let profile = |run, source: &str| Profile::of(&run, source, &options);
+    let loaded = match &arguments.job {
+        Some(job) => super::history::stored::sides(job, profile)?,
+        None => terminal::with_progress(|progress| {
+            let loader = Loader::new(&arguments.access, progress, profile);
+            sides.map(|(one, several)| loader.load(if one.is_some() { one.as_slice() } else { several }))
+        }),
+    };
     let mut errors = Vec::new();
     let [before, after] = loaded.map(|side| {
         let readable = side.into_iter().flatten().filter_map(|result| result.map_err(|error| errors.push(error)).ok());

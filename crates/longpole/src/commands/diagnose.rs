@@ -63,7 +63,17 @@ enum RankBy {
     Cost,
 }
 
+/// What the sources name.
+pub(super) enum Origin {
+    Logs,
+    Ledger,
+}
+
 pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
+    report_on(Origin::Logs, arguments)
+}
+
+pub(super) fn report_on(origin: Origin, arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let mut options = side_files::options(arguments.config.as_deref())?;
     options.goal = match arguments.goal {
         Some(RankBy::Time) => Goal::Time,
@@ -78,8 +88,12 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
         let run = Run { gc_logs: gc_logs.clone(), driver_log: driver_log.clone(), ..run };
         longpole_analysis::diagnose(&run, source, &options)
     };
-    let loaded =
-        terminal::with_progress(|progress| Loader::new(&arguments.access, progress, diagnose).load(&arguments.sources));
+    let loaded = match origin {
+        Origin::Logs => terminal::with_progress(|progress| {
+            Loader::new(&arguments.access, progress, diagnose).load(&arguments.sources)
+        }),
+        Origin::Ledger => super::history::stored::runs(&arguments.sources, diagnose)?,
+    };
     let (mut diagnoses, mut errors): (Vec<Diagnosis>, _) = (Vec::new(), Vec::new());
     for of_one_source in loaded {
         let first = diagnoses.len();

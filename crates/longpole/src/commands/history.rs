@@ -1,6 +1,8 @@
 mod add;
 mod export;
 mod forget;
+mod show;
+pub(super) mod stored;
 
 use clap::{Args, Subcommand, ValueEnum};
 use longpole_history::Ledger;
@@ -51,6 +53,8 @@ pub struct Arguments {
 enum Action {
     /// Remember the runs in event logs
     Add(Box<add::Arguments>),
+    /// A run's full report, as `diagnose` gives it, without its log
+    Show(Box<show::Arguments>),
     /// Write every run as JSON Lines or CSV
     Export(export::Arguments),
     /// Remove a job, one run or old runs
@@ -65,6 +69,7 @@ enum Gate {
 pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     match &arguments.action {
         Some(Action::Add(arguments)) => add::run(arguments),
+        Some(Action::Show(arguments)) => show::run(arguments),
         Some(Action::Export(arguments)) => export::run(arguments),
         Some(Action::Forget(arguments)) => forget::run(arguments),
         None => report(arguments),

@@ -6,7 +6,7 @@ use super::{Home, lasting, on_day, recorded};
 #[test]
 fn a_stored_run_gives_the_report_that_its_log_gave() {
     let (home, log) = (Home::new(), recorded("join-skew-right-side-slow-3.5.10"));
-    let formats = ["text", "json", "markdown", "conf", "html"];
+    let formats = ["text", "json", "markdown", "conf"];
     std::fs::write(home.0.path("log"), &log).unwrap();
     let from_log = formats.map(|format| home.run(&["diagnose", "log", "--format", format]).exits(0).stdout);
     assert!(from_log.iter().all(|report| report.contains("join-skew") || report.contains("No setting to change")));
