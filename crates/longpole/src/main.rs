@@ -13,7 +13,8 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use commands::{
-    Outcome, check, compact, compare, diagnose, explain, files, inspect, keys, list, predict, rewrite, run, tune,
+    Outcome, check, compact, compare, diagnose, explain, files, history, inspect, keys, list, predict, rewrite, run,
+    tune,
 };
 
 /// Names the real cause of a slow, costly or failing Spark job, and what to change.
@@ -46,6 +47,8 @@ enum Command {
     Tune(tune::Arguments),
     /// Record a scheduled job, and improve it across its normal runs
     Run(run::Arguments),
+    /// The ledger of runs, trials and best settings
+    History(history::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -63,6 +66,7 @@ fn main() -> ExitCode {
         Command::Compact(arguments) => compact::run(&arguments),
         Command::Tune(arguments) => tune::run(&arguments),
         Command::Run(arguments) => return run::run(&arguments),
+        Command::History(arguments) => history::run(&arguments),
     };
     ExitCode::from(outcome.inspect_err(terminal::complain).unwrap_or(Outcome::BadInput) as u8)
 }

@@ -8,7 +8,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::{ExitCode, ExitStatus};
 
 use clap::Args;
-use longpole_history::Ledger;
+
 use longpole_model::Severity;
 use longpole_model::tuning::{Outcome, Purpose, Trial};
 use longpole_model::units::duration;
@@ -68,7 +68,7 @@ fn run_and_record(arguments: &Arguments, status: &Cell<Option<io::Result<ExitSta
     let words: Option<Vec<String>> = arguments.command.iter().map(|word| word.to_str().map(str::to_owned)).collect();
     let command = JobCommand::read(&words.ok_or(unreadable("the command", &"it is not UTF-8"))?)?;
     let (policy, options) = arguments.aims.policy()?;
-    let ledger = Ledger::open_default().map_err(|error| unreadable("the ledger", &error))?;
+    let ledger = super::history::open()?;
     let tuned = Series::open(&ledger, super::tune::series_key(&command), arguments.job.as_deref(), &options)?;
     let mut series =
         Series::open(&ledger, format!("run {}", command.daily_identity()), tuned.job.as_deref(), &options)?;

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 
 use clap::Args;
 use longpole_analysis::tuner::Bounds;
-use longpole_history::Ledger;
+
 use longpole_model::units::{MIB, parse_any_size, parse_duration};
 use longpole_report::{Unreadable, tuning as report};
 
@@ -78,7 +78,7 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let command = JobCommand::read(&arguments.command)?;
     check_bounds(&command, policy.bounds)?;
     let rehearsal = arguments.rehearse.as_deref().map(read_rehearsal).transpose()?;
-    let ledger = Ledger::open_default().map_err(|error| unreadable("the ledger", &error))?;
+    let ledger = super::history::open()?;
     let key = series_key(&command) + if arguments.sweep.is_some() { " sweep" } else { "" };
     let mut series = Series::open(&ledger, key, arguments.job.as_deref(), &options)?;
     confirm(arguments)?;

@@ -63,13 +63,8 @@ impl JobCommand {
         launcher.iter().map(String::as_str).chain(given).chain(options.iter().copied()).map(str::to_owned).collect()
     }
 
-    /// The values that `changes` come to, without those that may hold a secret.
     pub fn shown<'a>(&self, changes: &'a [SettingChange]) -> Vec<(&'a str, Option<String>)> {
-        let mut values = resolve(&self.settings, changes);
-        values.retain(|(key, value)| {
-            value.as_ref().is_none_or(|value| Redactor::default().setting(key, value) == *value)
-        });
-        values
+        shown_values(&self.settings, changes)
     }
 
     /// The same for this command wherever it is run from, and different for any other.
@@ -96,6 +91,13 @@ impl JobCommand {
         let words: Vec<String> = self.arguments.iter().map(word).collect();
         format!("{:016x}", XxHash64::oneshot(0, words.join("\0").as_bytes()))
     }
+}
+
+/// The values that `changes` come to, without those that may hold a secret.
+pub fn shown_values<'a>(in_force: &Settings, changes: &'a [SettingChange]) -> Vec<(&'a str, Option<String>)> {
+    let mut values = resolve(in_force, changes);
+    values.retain(|(key, value)| value.as_ref().is_none_or(|value| Redactor::default().setting(key, value) == *value));
+    values
 }
 
 fn defaults_file(launcher: &str) -> Option<PathBuf> {

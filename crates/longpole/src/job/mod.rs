@@ -5,7 +5,7 @@ mod logs;
 mod process;
 mod series;
 
-pub use command::JobCommand;
+pub use command::{JobCommand, shown_values};
 pub use logs::{Found, Launch, LogFolder};
 pub use process::{Interrupt, Running, pass_through};
 pub use series::{Ending, Series};

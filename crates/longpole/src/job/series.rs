@@ -8,6 +8,7 @@ use longpole_model::{Run, SettingChange};
 use longpole_report::Unreadable;
 
 use super::Found;
+use crate::commands::history::failed;
 use crate::load::unreadable;
 
 pub struct Series<'a> {
@@ -26,10 +27,6 @@ pub enum Ending {
     Succeeded,
     Failed,
     Stopped,
-}
-
-fn failed(error: longpole_history::Error) -> Unreadable {
-    unreadable("the ledger", &error)
 }
 
 impl<'a> Series<'a> {
@@ -66,10 +63,15 @@ impl<'a> Series<'a> {
         Ok(tuner::propose(&own, &self.ledger.load_run(best).map_err(failed)?, &standing, policy, self.options))
     }
 
+    /// The job's best settings, whichever series proved them.
+    pub fn proven(&self) -> Result<Vec<SettingChange>, Unreadable> {
+        let best = self.job.as_ref().map(|job| self.ledger.best(job)).transpose().map_err(failed)?.flatten();
+        Ok(best.map(|best| best.settings).unwrap_or_default())
+    }
+
     /// What a scheduled job runs with next: the best settings, or with `explores` perhaps one change more.
     pub fn next_scheduled(&mut self, explores: bool, policy: &Policy) -> Result<Trial, Unreadable> {
-        let best = self.job.as_ref().map(|job| self.ledger.best(job)).transpose().map_err(failed)?.flatten();
-        let proven = best.map(|best| best.settings).unwrap_or_default();
+        let proven = self.proven()?;
         if !self.trials.is_empty() && self.standing().settings() != proven {
             self.close()?;
         }

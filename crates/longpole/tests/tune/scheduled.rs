@@ -93,3 +93,24 @@ fn memory_is_not_lowered_unasked() {
     };
     assert!(!lowers("") && lowers(" --lower-memory"));
 }
+
+#[test]
+fn a_scheduler_with_no_command_is_handed_its_next_settings() {
+    let spark = job("too-many-partitions-sql-fixed", "");
+    let next = |log: String, options: &str| {
+        std::fs::write(spark.path("log"), log).unwrap();
+        assert!(spark.longpole("history add log").status.success());
+        let answer = spark.longpole(&format!("history conf regional-revenue {options}")).stdout;
+        serde_json::from_slice::<serde_json::Value>(&answer).unwrap()
+    };
+    let slow = recorded("too-many-partitions-sql-slow");
+    assert_eq!(next(slow.clone(), "")["conf"], serde_json::json!({}));
+    let offered = next(slow, "--explore");
+    assert_eq!(offered["trying"]["rule"], "too-many-partitions");
+
+    let conf = offered["conf"].to_string();
+    let rerun = recorded("too-many-partitions-sql-fixed")
+        .replace("},\"Hadoop Properties\"", &format!(",{},\"Hadoop Properties\"", &conf[1..]));
+    let proven = next(rerun, "");
+    assert_eq!((&proven["conf"], &proven["trying"]), (&offered["conf"], &serde_json::Value::Null));
+}
