@@ -20,6 +20,7 @@ mod wall_time;
 use longpole_model::diagnosis::{Confidence, Overview, Usage};
 use longpole_model::{Diagnosis, Run, TaskTime};
 
+pub use evidence::hot_keys::{skewed_shuffles, verdict};
 pub use options::{Goal, Options, Prices, Thresholds};
 pub use predict::{Limits, Request, predict};
 pub use rules::{RULES, Rule, setting_finding};

@@ -1,3 +1,4 @@
 //! What a table's files hold: their keys and their layout. Knows nothing of logs.
 
+pub mod keys;
 pub mod table;

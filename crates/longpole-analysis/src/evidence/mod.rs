@@ -2,6 +2,7 @@
 
 pub mod exits;
 pub mod failures;
+pub mod hot_keys;
 pub mod plans;
 pub mod python;
 pub mod repeats;

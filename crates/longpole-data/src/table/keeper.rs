@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use longpole_remote::Remote;
+
 use super::storage::Storage;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +48,7 @@ pub(super) fn is_log_folder(name: &str) -> bool {
 }
 
 /// Looks in the listed `paths`, and then in the folders above them.
-pub(super) fn find<'a>(storage: &Storage, paths: impl Iterator<Item = &'a str>) -> Option<Kept> {
+pub(super) fn find<'a>(remote: &Remote, storage: &Storage, paths: impl Iterator<Item = &'a str>) -> Option<Kept> {
     let below = paths.filter_map(sign_in).min_by_key(|&(by, root)| (root.len(), by == Keeper::Iceberg));
     if let Some((by, root)) = below {
         return Some(Kept { by, root: without_partitions(by, &storage.location_of(root)) });
@@ -56,7 +58,7 @@ pub(super) fn find<'a>(storage: &Storage, paths: impl Iterator<Item = &'a str>) 
         if is_acid_folder(name) {
             return Some(Kept { by: Keeper::HiveAcid, root: without_partitions(Keeper::HiveAcid, parent) });
         }
-        let holds = |log: &str, by| storage.has_entry(&format!("{folder}/{log}"), |name| is_log_file(by, name));
+        let holds = |log: &str, by| storage.has_entry(remote, &format!("{folder}/{log}"), |name| is_log_file(by, name));
         LOG_FOLDERS.iter().find(|&&(log, by)| holds(log, by)).map(|&(_, by)| Kept { by, root: folder.clone() })
     })
 }

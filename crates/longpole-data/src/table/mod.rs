@@ -4,6 +4,7 @@ mod folder;
 mod footer;
 mod keeper;
 mod names;
+mod object;
 mod storage;
 
 use std::collections::HashMap;
@@ -13,8 +14,9 @@ use std::sync::Arc;
 pub use folder::Folder;
 pub use footer::Footer;
 pub use keeper::{Keeper, Kept};
+use longpole_remote::{Remote, Settings};
 pub use names::{Codec, Format};
-pub(crate) use storage::Object;
+pub(crate) use object::Object;
 use storage::Storage;
 
 pub struct Table {
@@ -49,11 +51,16 @@ impl DataFile {
 }
 
 impl Table {
+    /// A path, or a URL that needs no settings.
     pub fn list(location: &str) -> io::Result<Self> {
-        let storage = Storage::at(location)?;
+        Self::list_through(&Remote::new(Settings::default()), location)
+    }
+
+    pub fn list_through(remote: &Remote, location: &str) -> io::Result<Self> {
+        let storage = Storage::at(remote, location)?;
         let mut entries = storage.entries()?;
         entries.sort_unstable();
-        let kept = keeper::find(&storage, entries.iter().map(|(path, _)| path.as_str()));
+        let kept = keeper::find(remote, &storage, entries.iter().map(|(path, _)| path.as_str()));
         let mut folders: HashMap<&str, Arc<Folder>> = HashMap::new();
         // A file that the user names is read, whatever it is called.
         let visible = entries.iter().filter(|(path, _)| storage.is_file() || !path.split('/').any(names::is_hidden));
@@ -64,6 +71,14 @@ impl Table {
             DataFile { folder, name: name.to_owned(), size: *size, format, codec, bucket: names::bucket(name) }
         });
         Ok(Self { location: location.to_owned(), files: files.collect(), kept, storage })
+    }
+
+    pub(crate) fn is_one_file(&self) -> bool {
+        self.storage.is_file()
+    }
+
+    pub(crate) fn is_remote(&self) -> bool {
+        matches!(self.storage, Storage::Remote { .. })
     }
 
     /// The partition columns, outermost first, or two folders that disagree on them, which Spark refuses to read.

@@ -1,0 +1,192 @@
+//! From a skew finding to the data that holds its keys, and back: do those keys explain the slow task?
+
+use longpole_model::OperatorKind::*;
+use longpole_model::describe::{Partitioning, columns, enclosed, split_arguments, without_ids};
+use longpole_model::keys::{Condition, KeyColumn, KeyProfile, KeyScan, SkewedShuffle, Test, Verdict};
+use longpole_model::stats::share;
+use longpole_model::{Operator, Plan, Run};
+
+use super::plans::{is_partial_aggregate, key_text, origin};
+use super::skew::{Skew, hot_bytes, reader};
+use crate::context::{Context, StageView};
+use crate::{Options, rank, with_context};
+
+/// The share of a slow task's rows that the data predicts may be off by this factor, as the data may have changed.
+const TOLERANCE: f64 = 2.0;
+
+/// The shuffle behind each stage of each `join-skew` and `group-skew` finding, in rank order.
+pub fn skewed_shuffles(run: &Run, options: &Options) -> Vec<SkewedShuffle> {
+    with_context(run, options, |cx| {
+        let findings = rank::findings(cx, options).into_iter().map(|priced| priced.finding);
+        let skews = findings.filter(|finding| matches!(finding.rule, "join-skew" | "group-skew"));
+        let stages = skews.flat_map(|finding| finding.stages.into_iter().map(move |stage| (finding.rule, stage)));
+        let shuffle = |(rule, stage)| {
+            let mut attempts = cx.stages.iter().filter(|view| view.stage.id == stage);
+            SkewedShuffle { rule, stage, ..attempts.find_map(|view| shuffle_of(cx, view)).unwrap_or_default() }
+        };
+        stages.map(shuffle).collect()
+    })
+}
+
+fn shuffle_of(cx: &Context<'_>, view: &StageView<'_>) -> Option<SkewedShuffle> {
+    let (plan, hot) = (view.plan()?, view.tail(cx).hot.first()?);
+    let shuffle = match Skew::of(cx, view)? {
+        Skew::Join { heavy, .. } => heavy.shuffle?,
+        Skew::Group { shuffle, .. } => shuffle?,
+        _ => return None,
+    };
+    let Partitioning::Hash(keys) = plan[shuffle].partitioning() else { return None };
+
+    let is_combined = plan.spine(shuffle).any(|at| is_partial_aggregate(plan, at));
+    let rows_read = || view.sample(hot.task)?.metric(plan[shuffle].metric("records read")?.accumulator);
+    let by_rows = rows_read().zip(plan[shuffle].rows()).filter(|&(rows, _)| rows > 0 && !is_combined);
+    let by_bytes = hot_bytes(view, plan, shuffle, hot).zip(plan[shuffle].value("shuffle bytes written"));
+    let of_stage = || {
+        let read = if hot.running { hot.amount } else { hot.task.shuffle_read_bytes };
+        (read, view.totals.shuffle_read_bytes + if hot.running { read } else { 0 })
+    };
+    let (part, whole) = by_rows.or(by_bytes).unwrap_or_else(of_stage);
+    Some(SkewedShuffle {
+        keys: keys.iter().map(|key| key_text(plan, shuffle, key)).collect(),
+        partitions: plan[shuffle].partition_count(),
+        scan: key_scan(plan, shuffle, &keys),
+        slow_partition: reader(plan, shuffle).is_none().then_some(hot.task.partition),
+        slow_share: share(part as f64, whole as f64),
+        is_share_of_rows: by_rows.is_some(),
+        ..SkewedShuffle::default()
+    })
+}
+
+fn key_scan(plan: &Plan, shuffle: usize, keys: &[&str]) -> Option<KeyScan> {
+    let origins: Vec<_> = keys.iter().map(|key| origin(plan, shuffle, key)).collect::<Option<_>>()?;
+    let at = origins.first()?.0;
+    if origins.iter().any(|origin| origin.0 != at) {
+        return None;
+    }
+    let scan = &plan[at];
+    let names: Vec<String> = origins.iter().map(|origin| without_ids(origin.1)).collect();
+
+    let column = |name: &str, data_type: &str| KeyColumn { name: name.to_owned(), data_type: data_type.to_owned() };
+    let casts = keys.iter().zip(&names).filter_map(|(key, name)| {
+        Some(column(name, enclosed(key, "cast(")?.rsplit_once(" as ")?.1))
+    });
+    let schema = scan.meta("ReadSchema").and_then(|schema| schema.strip_prefix("struct<")?.strip_suffix('>'));
+    // Angle brackets hide the commas of nested types as well as round ones do.
+    let schema = schema.unwrap_or_default().replace('<', "(").replace('>', ")");
+    let read = split_arguments(&schema).into_iter().filter_map(|field| field.split_once(':'));
+    let types = casts.chain(read.map(|(name, data_type)| column(name, data_type))).collect();
+
+    let listed = ["PartitionFilters", "DataFilters"].map(|key| scan.meta(key).and_then(|list| enclosed(list, "[")));
+    let (mut filters, mut left_out) = (Vec::new(), Vec::new());
+    for filter in listed.into_iter().flatten().flat_map(split_arguments) {
+        match condition(filter) {
+            Some(condition) => filters.push(condition),
+            None => left_out.push(without_ids(filter)),
+        }
+    }
+    let between = plan.ancestors(at).take_while(|&above| above != shuffle);
+    let changes_rows = |&at: &usize| match plan[at].kind {
+        Aggregate => !is_partial_aggregate(plan, at),
+        kind => kind.is_join() || matches!(kind, Generate | Union | Limit),
+    };
+    left_out.extend(between.filter(changes_rows).map(|at| plan[at].label()));
+    Some(KeyScan {
+        path: table_folder(scan),
+        catalog_table: scan.catalog_table().filter(|_| !scan.name.contains("JDBC")).map(str::to_owned),
+        format: scan.table_format().or(scan.meta("Format")).map(str::to_ascii_lowercase),
+        columns: names,
+        types,
+        filters,
+        left_out,
+    })
+}
+
+/// A catalog table's scan lists the partitions that passed its filters, and the table lies above them.
+fn table_folder(scan: &Operator) -> Option<String> {
+    let mut path = scan.path().filter(|path| !path.ends_with("..."))?;
+    let location = scan.meta("Location").unwrap_or_default();
+    let is_only_path = location.contains("(1 paths)") || !location.contains(", ");
+    let filters = scan.meta("PartitionFilters").unwrap_or_default();
+    let is_pruned = scan.catalog_table().is_some() || columns(filters).any(|it| path.contains(&(without_ids(it) + "=")));
+    let whole = path;
+    while let Some((parent, _)) = path.rsplit_once('/').filter(|(_, name)| is_pruned && name.contains('=')) {
+        path = parent;
+    }
+    (is_only_path || path != whole).then(|| path.to_owned())
+}
+
+/// From Spark's text for a test of one column against literals, which it writes without quotes.
+fn condition(filter: &str) -> Option<Condition> {
+    let call = |name: &str| filter.strip_prefix(name)?.strip_prefix('(')?.strip_suffix(')');
+    let (is_negated, positive) = filter.strip_prefix("NOT ").map_or((false, filter), |rest| (true, rest));
+    let (column, test, values) = if let Some(column) = call("isnotnull") {
+        (column, Test::IsNotNull, Vec::new())
+    } else if let Some(column) = call("isnull") {
+        (column, Test::IsNull, Vec::new())
+    } else if let Some(comparison) = positive.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) {
+        let (column, rest) = comparison.split_once(' ')?;
+        let (operator, value) = rest.split_once(' ')?;
+        (column, Test::of_operator(operator)?, vec![value])
+    } else {
+        // The commas of an INSET list cannot be told from those between filters.
+        let (column, list) = positive.split_once(" IN (")?;
+        (column, Test::In, list.strip_suffix(')')?.split(',').collect())
+    };
+    let test = if is_negated { (test == Test::In).then_some(Test::NotIn)? } else { test };
+    let is_literal = |value: &&str| {
+        columns(value).next().is_none() && !value.contains(longpole_model::redact::HIDDEN) && !value.contains("...")
+    };
+    (columns(column).next() == Some(column) && values.iter().all(is_literal)).then(|| Condition {
+        column: without_ids(column),
+        test,
+        values: values.into_iter().map(str::to_owned).collect(),
+    })
+}
+
+/// `None` if the profile has no rows.
+pub fn verdict(shuffle: &SkewedShuffle, profile: &KeyProfile) -> Option<Verdict> {
+    let same_partitions = shuffle.partitions == Some(profile.partition_rows.len() as u32);
+    let logged = shuffle.slow_partition.filter(|_| same_partitions);
+    let partition = logged.or(profile.largest_partition().map(|(partition, _)| partition))?;
+    let rows = *profile.partition_rows.get(partition as usize).filter(|_| profile.rows > 0)?;
+    let partition_share = rows as f64 / profile.rows as f64;
+    let is_cause = |&at: &usize| profile.keys[at].is_hot() && profile.keys[at].partition == Some(partition);
+    let keys: Vec<usize> = (0..profile.keys.len()).filter(is_cause).collect();
+    let ratio = share(shuffle.slow_share, partition_share);
+    // A hot key's rows are alike and compress well, so they may be far fewer of the bytes than of the rows.
+    let is_alike = ratio <= TOLERANCE && (!shuffle.is_share_of_rows || ratio >= 1.0 / TOLERANCE);
+    Some(Verdict {
+        rule: shuffle.rule,
+        stage: shuffle.stage,
+        explained: is_alike && !keys.is_empty(),
+        partition,
+        partition_is_logged: logged.is_some(),
+        slow_share: shuffle.slow_share,
+        is_share_of_rows: shuffle.is_share_of_rows,
+        partition_share,
+        keys,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_test_of_one_column_against_literals_is_repeated() {
+        for (filter, expected) in [
+            ("isnotnull(id#2L)", Some("id IS NOT NULL")),
+            ("(seen#28 >= 2026-02-26 10:00:00)", Some("seen >= 2026-02-26 10:00:00")),
+            ("NOT (city#3 = New York)", Some("city != New York")),
+            ("NOT city#3 IN (北京,b)", Some("city NOT IN (北京, b)")),
+            ("(a#1 = b#2)", None),
+            ("((a#1 = 1) OR (a#1 = 2))", None),
+            ("(year(day#1) = 2024)", None),
+            ("isnotnull(address#1.city)", None),
+            ("(token#1 = ***)", None),
+            ("dynamicpruningexpression(day#1 IN dynamicpruning#9)", None),
+        ] {
+            assert_eq!(condition(filter).map(|it| it.to_string()).as_deref(), expected, "{filter}");
+        }
+    }
+}

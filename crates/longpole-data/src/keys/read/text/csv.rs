@@ -1,0 +1,107 @@
+//! The wanted fields of a chunk of CSV.
+
+use std::io;
+
+use csv::ByteRecord;
+use memchr::{memchr, memchr2_iter};
+
+use super::chunks::Chunk;
+use super::header::Header;
+use crate::keys::error::invalid;
+use crate::keys::read::{Reading, Take};
+use crate::keys::value::{Builder, Column, DataType};
+
+pub(super) fn read(chunk: &Chunk, header: &Header, reading: &Reading, take: Take) -> io::Result<()> {
+    let columns = header.columns.iter().flatten().map(|&at| (at, Builder::default())).collect();
+    let mut rows = Rows { chunk, header, reading, columns, count: 0 };
+    let text = chunk.text();
+    if memchr(b'"', text).is_some() {
+        let (mut reader, mut record) = (header.dialect.reader(header.newline, text), ByteRecord::new());
+        while reader.read_byte_record(&mut record)? {
+            let last_byte = reader.position().byte() as usize - 1;
+            rows.add(last_byte, record.len(), |at| &record[at])?;
+        }
+    } else {
+        // With no quotes, every delimiter is one, and a search finds them several times faster than a parser.
+        let mut starts = vec![0];
+        for at in memchr2_iter(header.dialect.delimiter, header.newline, text) {
+            if text[at] == header.newline {
+                let has_return = at > starts[0] && text[at - 1] == b'\r';
+                starts.push(at + 1 - usize::from(has_return));
+                rows.add(at, starts.len() - 1, |field| &text[starts[field]..starts[field + 1] - 1])?;
+                starts.clear();
+            }
+            starts.push(at + 1);
+        }
+    }
+    let column = |((_, values), &wanted): ((_, Builder), _)| Column::Plain(values.finish().cast(DataType::String, wanted));
+    take(rows.columns.into_iter().zip(reading.types).map(column).collect(), rows.count);
+    Ok(())
+}
+
+struct Rows<'a> {
+    chunk: &'a Chunk,
+    header: &'a Header,
+    reading: &'a Reading<'a>,
+    /// Each with its place in a row.
+    columns: Vec<(usize, Builder)>,
+    count: usize,
+}
+
+impl Rows<'_> {
+    /// `offset` is somewhere in the row's last line.
+    #[inline(always)]
+    fn add<'a>(&mut self, offset: usize, width: usize, field: impl Fn(usize) -> &'a [u8]) -> io::Result<()> {
+        let names = &self.header.names;
+        let first = field(0);
+        let is_usual = width == names.len() && first.first().is_some_and(|&it| it > b' ') && first != names[0].as_bytes();
+        if is_usual || self.is_data(offset, width, &field)? {
+            for (at, values) in &mut self.columns {
+                let value = if *at < width { field(*at) } else { &[] };
+                let value = if self.header.is_padded { unpadded(value) } else { value };
+                // Spark reads an empty field as NULL, with quotes or without.
+                values.push(Some(value).filter(|value| !value.is_empty()));
+            }
+            self.count += 1;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn is_data<'a>(&self, offset: usize, width: usize, field: &dyn Fn(usize) -> &'a [u8]) -> io::Result<bool> {
+        let Self { chunk, header, reading, .. } = self;
+        let note = |oddity| reading.observations.saw_odd_line(oddity, reading.file, offset, chunk);
+        let (fields, expected) = (|| (0..width).map(|at| field(at).trim_ascii()), header.names.len());
+        if fields().all(<[u8]>::is_empty) {
+            let is_all_null = width > 1 && (header.is_sparks || self.columns.len() == expected);
+            if width > 1 && !is_all_null {
+                note("with nothing but delimiters left out");
+            }
+            return Ok(is_all_null);
+        }
+        // Files that were joined end to end keep their headers, and Spark drops these too.
+        if header.dialect.has_header && fields().eq(header.names.iter().map(String::as_bytes)) {
+            return Ok(false);
+        }
+        let named = header.names.iter().rposition(|name| !name.is_empty()).map_or(expected, |last| last + 1);
+        if width < named || fields().skip(expected).any(|field| !field.is_empty()) {
+            if !reading.request.text.permissive {
+                let (line, plural) = (chunk.line_at(offset), if width == 1 { "" } else { "s" });
+                return Err(invalid(format!(
+                    "line {line} has {width} field{plural} where {expected} are expected, so its values may be in the \
+                     wrong columns. Mend it, or add --permissive to read such lines as Spark does"
+                )));
+            }
+            note("with too few or too many fields read as Spark does");
+        }
+        Ok(true)
+    }
+}
+
+/// A quote after a space is not one to the parser.
+fn unpadded(value: &[u8]) -> &[u8] {
+    match value.trim_ascii() {
+        [b'"', inner @ .., b'"'] => inner,
+        value => value,
+    }
+}
