@@ -26,7 +26,8 @@ pub fn json(profile: &KeyProfile, verdict: Option<&Verdict>) -> String {
 /// With the first `shown` keys.
 pub fn text(profile: &KeyProfile, verdict: Option<&Verdict>, shown: usize, look: Look) -> String {
     let mut page = Page::new(look);
-    let columns: Vec<_> = profile.columns.iter().map(|column| format!("{} ({})", column.name, column.data_type)).collect();
+    let columns: Vec<_> =
+        profile.columns.iter().map(|column| format!("{} ({})", column.name, column.data_type)).collect();
     page.heading(&printable(&format!("{} by {}", shorten(&profile.data, VALUE_CHARACTERS), columns.join(", "))));
     page.paragraph("", &printable(&size(profile)));
     if profile.keys.is_empty() {
@@ -38,12 +39,16 @@ pub fn text(profile: &KeyProfile, verdict: Option<&Verdict>, shown: usize, look:
         let partition = key.partition.map(|partition| partition.to_string());
         vec![count(key.count), percent(key.share), partition.unwrap_or_default(), salts.unwrap_or_default(), name(key)]
     };
-    Table::new(&[">rows", ">share", ">partition", ">salts", "key"], profile.keys.iter().take(shown).map(row)).print(&mut page);
+    Table::new(&[">rows", ">share", ">partition", ">salts", "key"], profile.keys.iter().take(shown).map(row))
+        .print(&mut page);
     if let Some(more) = profile.keys.len().checked_sub(shown).filter(|&more| more > 0) {
         page.line(&format!("  and {} more, which --top or --format json lists", count(more as u64)));
     }
     if let Some(bound) = profile.complete_above {
-        page.paragraph("  ", &format!("Keys of up to {} are too many to rank, so those are only examples.", counted(bound, "row")));
+        page.paragraph(
+            "  ",
+            &format!("Keys of up to {} are too many to rank, so those are only examples.", counted(bound, "row")),
+        );
     }
     page.gap();
     page.paragraph("", &load(profile));
@@ -89,7 +94,9 @@ fn size(profile: &KeyProfile) -> String {
         (Some(keys), Some(_)) => format!(", with at least {} distinct keys", rows(keys)),
     };
     let all = format!("{}{filters}{distinct}.", counted(profile.rows, "row"));
-    profile.sample.map_or(all.clone(), |share| format!("About {all} Counts are estimates from {} of the data.", percent(share)))
+    profile
+        .sample
+        .map_or(all.clone(), |share| format!("About {all} Counts are estimates from {} of the data.", percent(share)))
 }
 
 fn load(profile: &KeyProfile) -> String {

@@ -67,9 +67,10 @@ fn key_scan(plan: &Plan, shuffle: usize, keys: &[&str]) -> Option<KeyScan> {
     let names: Vec<String> = origins.iter().map(|origin| without_ids(origin.1)).collect();
 
     let column = |name: &str, data_type: &str| KeyColumn { name: name.to_owned(), data_type: data_type.to_owned() };
-    let casts = keys.iter().zip(&names).filter_map(|(key, name)| {
-        Some(column(name, enclosed(key, "cast(")?.rsplit_once(" as ")?.1))
-    });
+    let casts = keys
+        .iter()
+        .zip(&names)
+        .filter_map(|(key, name)| Some(column(name, enclosed(key, "cast(")?.rsplit_once(" as ")?.1)));
     let schema = scan.meta("ReadSchema").and_then(|schema| schema.strip_prefix("struct<")?.strip_suffix('>'));
     // Angle brackets hide the commas of nested types as well as round ones do.
     let schema = schema.unwrap_or_default().replace('<', "(").replace('>', ")");
@@ -107,7 +108,8 @@ fn table_folder(scan: &Operator) -> Option<String> {
     let location = scan.meta("Location").unwrap_or_default();
     let is_only_path = location.contains("(1 paths)") || !location.contains(", ");
     let filters = scan.meta("PartitionFilters").unwrap_or_default();
-    let is_pruned = scan.catalog_table().is_some() || columns(filters).any(|it| path.contains(&(without_ids(it) + "=")));
+    let is_pruned =
+        scan.catalog_table().is_some() || columns(filters).any(|it| path.contains(&(without_ids(it) + "=")));
     let whole = path;
     while let Some((parent, _)) = path.rsplit_once('/').filter(|(_, name)| is_pruned && name.contains('=')) {
         path = parent;

@@ -45,7 +45,9 @@ pub enum Error {
 pub fn no_column(wanted: &str, known: &[String]) -> String {
     let plain = |name: &str| name.to_lowercase().replace(['_', ' ', '-'], "");
     let likeness = |name: &str| match (plain(name), plain(wanted)) {
-        (a, b) if a.len().min(b.len()) > 1 && (a.contains(&b) || b.contains(&a)) => strsim::jaro_winkler(&a, &b).max(0.8),
+        (a, b) if a.len().min(b.len()) > 1 && (a.contains(&b) || b.contains(&a)) => {
+            strsim::jaro_winkler(&a, &b).max(0.8)
+        }
         (a, b) => strsim::jaro_winkler(&a, &b),
     };
     let mut near: Vec<_> = known.iter().map(|name| (likeness(name), name)).filter(|&(score, _)| score >= 0.8).collect();

@@ -64,7 +64,9 @@ pub(super) fn choose<'a>(
     let mut files: Vec<_> = table.files.iter().filter(|file| file.size > 0).collect();
     let mut leave_out = |files: &mut Vec<&DataFile>, why: &str, is_stray: &dyn Fn(&DataFile) -> bool| {
         let strays: Vec<_> = files.extract_if(.., |file| is_stray(file)).collect();
-        let warning = |first: &&DataFile| format!("left out {} {why}, such as {}", counted(strays.len() as u64, "file"), first.path());
+        let warning = |first: &&DataFile| {
+            format!("left out {} {why}, such as {}", counted(strays.len() as u64, "file"), first.path())
+        };
         warnings.extend(strays.first().map(warning));
     };
     // Hive's files have no ending at all, and may lie beside Spark's.

@@ -42,7 +42,8 @@ impl Filter {
             }
             value = &number;
         }
-        let is = |wanted: fn(Ordering) -> bool| self.values.iter().any(|it| wanted(self.compared_as.compare(value, it)));
+        let is =
+            |wanted: fn(Ordering) -> bool| self.values.iter().any(|it| wanted(self.compared_as.compare(value, it)));
         match self.test {
             Test::In => is(Ordering::is_eq),
             Test::NotIn => !is(Ordering::is_eq),

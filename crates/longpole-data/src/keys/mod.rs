@@ -91,7 +91,9 @@ fn describe(table: &Table, request: &Request, scan: Scan, counts: Counts) -> Res
     let columns = scan.key_columns();
     let scaled = |rows: u64| (rows as f64 / scan.share).round() as u64;
     let text = |(value, (_, data_type)): (Option<&[u8]>, &(&str, DataType))| match value {
-        Some(bytes) if scan.format == Format::Csv && *data_type == DataType::String && str::from_utf8(bytes).is_err() => {
+        Some(bytes)
+            if scan.format == Format::Csv && *data_type == DataType::String && str::from_utf8(bytes).is_err() =>
+        {
             Err(Error::Encoding(bytes.escape_ascii().to_string()))
         }
         _ => Ok(value.map(|bytes| data_type.text(bytes).into_owned())),
@@ -104,7 +106,8 @@ fn describe(table: &Table, request: &Request, scan: Scan, counts: Counts) -> Res
             ..Key::default()
         })
     };
-    let column = |&(name, data_type): &(&str, DataType)| KeyColumn { name: name.into(), data_type: data_type.to_string() };
+    let column =
+        |&(name, data_type): &(&str, DataType)| KeyColumn { name: name.into(), data_type: data_type.to_string() };
     let mut profile = KeyProfile {
         data: longpole_remote::shown(&table.location),
         table: None,

@@ -160,7 +160,8 @@ impl<'a> Scan<'a> {
         let jobs = self.jobs(tallies.len());
         share_out(tallies, jobs.len(), |tally, job| {
             let (file, piece) = &self.pieces[jobs[job]];
-            let in_folder: Vec<_> = self.partition_columns.iter().map(|it| Arc::new(it.value_in(&file.folder))).collect();
+            let in_folder: Vec<_> =
+                self.partition_columns.iter().map(|it| Arc::new(it.value_in(&file.folder))).collect();
             let mut take = |fields: Vec<Column>, rows: usize| {
                 let mut kept = vec![true; if filters.is_empty() { 0 } else { rows }];
                 filters.iter().for_each(|(at, filter)| filter.apply(&fields[*at], &mut kept));

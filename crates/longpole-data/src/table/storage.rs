@@ -10,9 +10,15 @@ use walkdir::WalkDir;
 use super::{Object, keeper, names};
 
 pub(super) enum Storage {
-    Local { root: PathBuf, is_file: bool },
+    Local {
+        root: PathBuf,
+        is_file: bool,
+    },
     /// With its objects in order of path.
-    Remote { url: String, objects: Vec<longpole_remote::Object> },
+    Remote {
+        url: String,
+        objects: Vec<longpole_remote::Object>,
+    },
 }
 
 impl Storage {
@@ -86,7 +92,8 @@ impl Storage {
                 root.canonicalize().map_or(Vec::new(), |root| root.ancestors().map(with_slashes).collect())
             }
             Self::Remote { .. } => {
-                let above = |url: &String| Some(url.rsplit_once('/').filter(|(it, _)| !it.ends_with('/'))?.0.to_owned());
+                let above =
+                    |url: &String| Some(url.rsplit_once('/').filter(|(it, _)| !it.ends_with('/'))?.0.to_owned());
                 std::iter::successors(Some(self.location_of("")), above).collect()
             }
         }

@@ -16,8 +16,8 @@ use longpole_report::{Unreadable, keys as report};
 use super::{Outcome, TextOrJson};
 use crate::access::Access;
 use crate::load::unreadable;
-use crate::terminal;
 use crate::user_spark::UserSpark;
+use crate::{side_files, terminal};
 
 const SPARKS_PARTITIONS: u32 = 200;
 
@@ -170,7 +170,8 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
         saved(&subject.data)?
     } else {
         if let Some((shuffle, log)) = shuffle.as_ref().zip(arguments.log.as_ref()) {
-            from_log::complete(&mut subject, shuffle, arguments).map_err(|it| unreadable(&log.to_string_lossy(), &it))?;
+            from_log::complete(&mut subject, shuffle, arguments)
+                .map_err(|it| unreadable(&log.to_string_lossy(), &it))?;
         }
         let failed = |problem: String| unreadable(&subject.data, &problem);
         check_columns(&subject.request.columns).map_err(failed)?;
@@ -225,8 +226,12 @@ fn embedded(arguments: &Arguments, subject: &Subject) -> Result<KeyProfile, Stri
         }
         _ => error.to_string(),
     })?;
-    let known = |name: &str| [Format::Parquet, Format::Orc, Format::Csv, Format::Json].into_iter().find(|it| it.name() == name);
-    let format = subject.data_format.as_deref().map(|name| known(name).ok_or(format!("{name} is read only with --engine spark")));
+    let known =
+        |name: &str| [Format::Parquet, Format::Orc, Format::Csv, Format::Json].into_iter().find(|it| it.name() == name);
+    let format = subject
+        .data_format
+        .as_deref()
+        .map(|name| known(name).ok_or(format!("{name} is read only with --engine spark")));
     let request = Request { format: format.transpose()?, ..subject.request.clone() };
     let profile = longpole_data::keys::profile(&table, &request).map_err(|error| error.to_string())?;
     Ok(KeyProfile { table: table_name(&profile.data), ..profile })
@@ -240,7 +245,7 @@ fn table_name(path: &str) -> Option<String> {
 }
 
 fn is_profile(data: &str) -> bool {
-    data == "-" || (data.ends_with(".json") && saved(data).is_ok())
+    data == "-" || redis::is_url(data) || saved(data).is_ok()
 }
 
 /// As `--format json` or an emitted job printed it, or as it was published.
@@ -248,12 +253,11 @@ fn saved(source: &str) -> Result<KeyProfile, Unreadable> {
     if redis::is_url(source) {
         return redis::fetch(source);
     }
-    let unknown = || unreadable(source, &"name the key's columns with --by; without it, DATA must be a saved profile");
-    let text = match source {
-        "-" => std::io::read_to_string(std::io::stdin()),
-        // Data is not read whole only to learn that it is no profile.
-        _ if !Path::new(source).metadata().is_ok_and(|it| it.is_file() && it.len() < 64 << 20) => return Err(unknown()),
-        _ => longpole_source::read_text(Path::new(source)),
+    let profile = match source {
+        "-" => serde_json::from_reader(std::io::stdin().lock()).ok(),
+        _ => side_files::read(Path::new(source), serde_json::from_reader).ok(),
     };
-    serde_json::from_str(&text.map_err(|_| unknown())?).map_err(|_| unknown())
+    profile.ok_or_else(|| {
+        unreadable(source, &"name the key's columns with --by; without it, DATA must be a saved profile")
+    })
 }

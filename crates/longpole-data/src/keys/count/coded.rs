@@ -16,7 +16,8 @@ pub(super) struct CodeCounts {
 impl CodeCounts {
     /// `None` unless the columns can be counted by code.
     pub(super) fn of(columns: &[Column]) -> Option<Self> {
-        let dictionaries: Vec<_> = columns.iter().map(|column| Some(coded(column)?.0.clone())).collect::<Option<_>>()?;
+        let dictionaries: Vec<_> =
+            columns.iter().map(|column| Some(coded(column)?.0.clone())).collect::<Option<_>>()?;
         let size = dictionaries.iter().try_fold(1_usize, |size, it| size.checked_mul(it.spans.len()))?;
         (columns.len() == 1 || size <= MAX_COMBINATIONS).then(|| Self { dictionaries, counts: vec![0; size] })
     }

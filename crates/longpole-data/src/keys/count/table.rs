@@ -71,7 +71,8 @@ impl KeyTable {
 
     /// Largest count first.
     pub(super) fn into_commonest(self, keys: usize) -> Vec<Counted> {
-        let counted = |entry: &Entry| Counted { count: entry.count, hash: entry.hash, key: self.stored(entry).0.into() };
+        let counted =
+            |entry: &Entry| Counted { count: entry.count, hash: entry.hash, key: self.stored(entry).0.into() };
         let mut commonest: Vec<_> = self.commonest(keys).into_iter().map(counted).collect();
         commonest.sort();
         commonest

@@ -29,7 +29,8 @@ struct Leaf {
 }
 
 fn open(object: Object) -> io::Result<ArrowReaderBuilder<Object>> {
-    let builder = ArrowReaderBuilder::try_new(object).map_err(|error| invalid(format!("it is not whole ORC: {error}")))?;
+    let builder =
+        ArrowReaderBuilder::try_new(object).map_err(|error| invalid(format!("it is not whole ORC: {error}")))?;
     Ok(builder.with_timestamp_precision(TimestampPrecision::Microsecond))
 }
 
@@ -45,7 +46,11 @@ pub(super) fn survey(object: Object, wanted: &[&str]) -> io::Result<Survey> {
     let found = places.iter().map(|place| place.map(describe).transpose()).collect::<Result<_, _>>()?;
     let fields: Arc<[_]> = places.iter().map(|place| place.map(|at| leaves[at].clone())).collect();
     let pieces = builder.file_metadata().stripe_metadatas().iter().map(|stripe| {
-        Piece::Stripe(Stripe { rows: stripe.number_of_rows(), offset: stripe.offset() as usize, fields: fields.clone() })
+        Piece::Stripe(Stripe {
+            rows: stripe.number_of_rows(),
+            offset: stripe.offset() as usize,
+            fields: fields.clone(),
+        })
     });
     Ok(Survey { fields: found, pieces: pieces.collect(), names })
 }

@@ -27,7 +27,8 @@ pub fn parse(text: &str) -> Result<Vec<Condition>, &'static str> {
 fn condition(tokens: &[&str]) -> Option<Condition> {
     let (column, rest) = tokens.split_first()?;
     let words: Vec<String> = rest.iter().map(|token| token.to_ascii_lowercase()).collect();
-    let list = |from: usize| rest[from..rest.len() - 1].split(|&token| token == ",").map(literal).collect::<Option<_>>();
+    let list =
+        |from: usize| rest[from..rest.len() - 1].split(|&token| token == ",").map(literal).collect::<Option<_>>();
     let (test, values) = match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["is", "null"] => (Test::IsNull, Vec::new()),
         ["is", "not", "null"] => (Test::IsNotNull, Vec::new()),
@@ -60,10 +61,16 @@ mod tests {
 
     #[test]
     fn reads_simple_tests_and_refuses_all_else() {
-        let read = |text| parse(text).map(|all| all.iter().map(ToString::to_string).collect::<Vec<_>>().join(" & ")).ok();
-        assert_eq!(read("day>=DATE '2026-02-01' and `a b` <> 'it''s and'").unwrap(), "day >= 2026-02-01 & a b != it's and");
+        let read =
+            |text| parse(text).map(|all| all.iter().map(ToString::to_string).collect::<Vec<_>>().join(" & ")).ok();
+        assert_eq!(
+            read("day>=DATE '2026-02-01' and `a b` <> 'it''s and'").unwrap(),
+            "day >= 2026-02-01 & a b != it's and"
+        );
         assert_eq!(read("城市 NOT IN (北京,'') AND id is null").unwrap(), "城市 NOT IN (北京, ) & id IS NULL");
-        for bad in ["", "a", "a = 1 OR a = 2", "a = NULL", "a IN ()", "a = 'open", "year(a) = 1", "a LIKE 'x%'", "a=1,2"] {
+        for bad in
+            ["", "a", "a = 1 OR a = 2", "a = NULL", "a IN ()", "a = 'open", "year(a) = 1", "a LIKE 'x%'", "a=1,2"]
+        {
             assert_eq!(read(bad), None, "{bad}");
         }
     }

@@ -48,8 +48,12 @@ pub(super) fn complete(subject: &mut Subject, shuffle: &SkewedShuffle, arguments
         subject.data = match (path, table) {
             (_, Some(table)) if arguments.uses_spark() => table,
             (Some(path), _) => path,
-            (None, Some(table)) => return Err(format!("stage {stage} read the catalog table {table}; add --engine spark")),
-            (None, None) => return Err(format!("the log names no one folder for stage {stage}'s data; give it as DATA")),
+            (None, Some(table)) => {
+                return Err(format!("stage {stage} read the catalog table {table}; add --engine spark"));
+            }
+            (None, None) => {
+                return Err(format!("the log names no one folder for stage {stage}'s data; give it as DATA"));
+            }
         };
         subject.data_format = subject.data_format.take().or(scan.format.clone());
     }
@@ -63,7 +67,9 @@ pub(super) fn complete(subject: &mut Subject, shuffle: &SkewedShuffle, arguments
         request.filters.clone_from(&scan.filters);
     }
     if !scan.left_out.is_empty() {
-        subject.warnings.push(format!("the job also applied {}, which this profile does not", scan.left_out.join("; ")));
+        subject
+            .warnings
+            .push(format!("the job also applied {}, which this profile does not", scan.left_out.join("; ")));
     }
     Ok(())
 }

@@ -38,7 +38,8 @@ pub fn fetch(url: &str) -> Result<KeyProfile, Unreadable> {
             }
         }
     };
-    let text: Option<String> = redis::cmd("GET").arg(&key).query(&mut connection).map_err(|error| store.failed(&error))?;
+    let text: Option<String> =
+        redis::cmd("GET").arg(&key).query(&mut connection).map_err(|error| store.failed(&error))?;
     let text = text.ok_or_else(|| store.failed(&format!("no hot keys are published as {key}")))?;
     serde_json::from_str(&text).map_err(|error| store.failed(&format!("{key} is not a profile: {error}")))
 }

@@ -52,9 +52,12 @@ enum Answer {
 impl<'a> Job<'a> {
     pub(super) fn new(arguments: &Arguments, subject: &'a Subject) -> Result<Self, String> {
         let (data, request) = (subject.data.trim(), &subject.request);
-        let first_word = data.trim_start_matches('(').split_once(char::is_whitespace).map(|(word, _)| word.to_lowercase());
+        let first_word =
+            data.trim_start_matches('(').split_once(char::is_whitespace).map(|(word, _)| word.to_lowercase());
         let is_query = first_word.is_some_and(|word| {
-            ["select", "with", "from", "table", "values"].contains(&word.as_str()) || word.starts_with("--") || word.starts_with("/*")
+            ["select", "with", "from", "table", "values"].contains(&word.as_str())
+                || word.starts_with("--")
+                || word.starts_with("/*")
         });
         let (source, table) = if Path::new(data).exists() || (!is_query && data.contains('/') && !data.contains('`')) {
             (files(arguments, subject)?, table_name(&longpole_remote::shown(data)))
@@ -115,7 +118,8 @@ fn files(arguments: &Arguments, subject: &Subject) -> Result<Source, String> {
         }
         Ok(table) => {
             table.kept.iter().try_for_each(|kept| check_whole(kept, &path))?;
-            let found = || data_format(&table).map(|format| format.name().to_owned()).map_err(|error| error.to_string());
+            let found =
+                || data_format(&table).map(|format| format.name().to_owned()).map_err(|error| error.to_string());
             let format = given.map_or_else(found, Ok)?;
             if format == Format::Csv.name() {
                 let dialect = csv_dialect(&table, &subject.request).map_err(|error| error.to_string())?;

@@ -45,7 +45,12 @@ pub(super) struct Chunks {
 }
 
 impl Chunks {
-    pub(super) fn new(stream: Box<dyn Read + Send>, newline: u8, quoting: Option<CsvDialect>, permissive: bool) -> Self {
+    pub(super) fn new(
+        stream: Box<dyn Read + Send>,
+        newline: u8,
+        quoting: Option<CsvDialect>,
+        permissive: bool,
+    ) -> Self {
         Self { stream, newline, quoting, permissive, carried: Vec::new(), next_line: 1 }
     }
 
@@ -140,6 +145,10 @@ impl Chunks {
 }
 
 fn stray_quote(line: u64, dialect: Option<CsvDialect>) -> io::Error {
-    let other = if dialect.is_some_and(|it| it.escape == b'"') { r#"\" for a quote, add --escape '\'"# } else { r#""" for a quote, add --escape '"'"# };
+    let other = if dialect.is_some_and(|it| it.escape == b'"') {
+        r#"\" for a quote, add --escape '\'"#
+    } else {
+        r#""" for a quote, add --escape '"'"#
+    };
     invalid(format!("line {line} has a quote in the middle of a quoted field. If the file writes {other}"))
 }

@@ -34,7 +34,8 @@ pub(super) fn read(chunk: &Chunk, header: &Header, reading: &Reading, take: Take
             starts.push(at + 1);
         }
     }
-    let column = |((_, values), &wanted): ((_, Builder), _)| Column::Plain(values.finish().cast(DataType::String, wanted));
+    let column =
+        |((_, values), &wanted): ((_, Builder), _)| Column::Plain(values.finish().cast(DataType::String, wanted));
     take(rows.columns.into_iter().zip(reading.types).map(column).collect(), rows.count);
     Ok(())
 }
@@ -54,7 +55,8 @@ impl Rows<'_> {
     fn add<'a>(&mut self, offset: usize, width: usize, field: impl Fn(usize) -> &'a [u8]) -> io::Result<()> {
         let names = &self.header.names;
         let first = field(0);
-        let is_usual = width == names.len() && first.first().is_some_and(|&it| it > b' ') && first != names[0].as_bytes();
+        let is_usual =
+            width == names.len() && first.first().is_some_and(|&it| it > b' ') && first != names[0].as_bytes();
         if is_usual || self.is_data(offset, width, &field)? {
             for (at, values) in &mut self.columns {
                 let value = if *at < width { field(*at) } else { &[] };

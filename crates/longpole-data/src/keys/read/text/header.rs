@@ -80,7 +80,8 @@ impl Header {
         // With no name to look for, the first line is the header.
         let searched = if wanted.is_empty() { 1 } else { MAX_HEADER_LINE };
         let named = lines(1, true).min_by_key(best).filter(|first| first.is_complete() && width(first) > 1);
-        let named = named.or_else(|| lines(searched, true).min_by_key(best)).ok_or_else(|| invalid("it has no header"))?;
+        let named =
+            named.or_else(|| lines(searched, true).min_by_key(best)).ok_or_else(|| invalid("it has no header"))?;
         let numbered = lines(1, false).min_by_key(best);
         match numbered.filter(|it| !wanted.is_empty() && it.is_complete() && !named.is_complete()) {
             Some(numbered) => Ok(numbered),

@@ -35,7 +35,10 @@ pub(super) fn survey(head: &[u8], wanted: &[&str]) -> io::Result<Survey> {
 
 pub(super) fn read(chunk: &Chunk, wanted: &[String], reading: &Reading, take: Take) -> io::Result<()> {
     let text = str::from_utf8(chunk.text()).map_err(|error| {
-        invalid(format!("line {} is not UTF-8; name the file's encoding with --encoding", chunk.line_at(error.valid_up_to())))
+        invalid(format!(
+            "line {} is not UTF-8; name the file's encoding with --encoding",
+            chunk.line_at(error.valid_up_to())
+        ))
     })?;
     let mut columns: Vec<_> = wanted.iter().map(|_| Builder::default()).collect();
     let (mut seen, mut row): (Seen, Vec<Option<&str>>) = (vec![None; wanted.len()], vec![None; wanted.len()]);

@@ -83,8 +83,10 @@ pub(super) fn survey(
         let survey = header.survey();
         (Syntax::Csv(header), survey)
     };
-    let is_plain = || Ok::<_, io::Error>(unpack::is_plain(&table.open(file)?, &head)? && request.text.encoding.is_none());
-    let step = if request.sample.is_some() && is_plain()? { MIN_PART_BYTES.max(file.size / MAX_PARTS) } else { file.size };
+    let is_plain =
+        || Ok::<_, io::Error>(unpack::is_plain(&table.open(file)?, &head)? && request.text.encoding.is_none());
+    let step =
+        if request.sample.is_some() && is_plain()? { MIN_PART_BYTES.max(file.size / MAX_PARTS) } else { file.size };
     let syntax = Arc::new(syntax);
     let pieces = (0..file.size).step_by(step as usize).map(|start| {
         let part = start..file.size.min(start + step);

@@ -63,7 +63,9 @@ pub(super) fn is_plain(object: &Object, head: &[u8]) -> io::Result<bool> {
 pub(super) fn cut_or_corrupt(error: io::Error) -> io::Error {
     use io::ErrorKind::*;
     match error.kind() {
-        UnexpectedEof | InvalidData | InvalidInput => invalid(format!("its compressed data is cut or corrupt: {error}")),
+        UnexpectedEof | InvalidData | InvalidInput => {
+            invalid(format!("its compressed data is cut or corrupt: {error}"))
+        }
         _ => error,
     }
 }
@@ -80,7 +82,9 @@ impl HadoopBlocks {
     fn size(&mut self) -> io::Result<usize> {
         let mut size = [0; 4];
         self.stored.read_exact(&mut size)?;
-        Some(u32::from_be_bytes(size) as usize).filter(|&it| it <= MAX_BLOCK_BYTES).ok_or(invalid("a block is too large"))
+        Some(u32::from_be_bytes(size) as usize)
+            .filter(|&it| it <= MAX_BLOCK_BYTES)
+            .ok_or(invalid("a block is too large"))
     }
 }
 
