@@ -6,7 +6,7 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, TimeDelta};
 
 use super::DataType::{self, *};
 
-const EPOCH: NaiveDate = DateTime::UNIX_EPOCH.date_naive();
+const EPOCH: NaiveDate = NaiveDate::from_ymd_opt(1970, 1, 1).expect("it is a date");
 
 impl DataType {
     pub(crate) fn text(self, bytes: &[u8]) -> Cow<'_, str> {
