@@ -12,7 +12,7 @@ mod value;
 
 pub use encoding_rs::Encoding;
 use longpole_model::keys::{Condition, Key, KeyColumn, KeyProfile};
-use longpole_model::units::MIB;
+use longpole_model::units::{MIB, shorten};
 
 use crate::table::{Format, Table};
 use count::{Counted, Counts, Limits};
@@ -123,5 +123,9 @@ fn describe(table: &Table, request: &Request, scan: Scan, counts: Counts) -> Res
         warnings: scan.warnings.clone(),
     };
     profile.weigh_keys();
+    let mut values = profile.keys.iter().flat_map(|key| key.values.iter().flatten());
+    if let Some(spaced) = values.find(|value| scan.format == Format::Csv && value.trim() != *value) {
+        profile.warnings.push(format!("spaces around a value are part of it, as in Spark: {:?}", shorten(spaced, 60)));
+    }
     Ok(profile)
 }

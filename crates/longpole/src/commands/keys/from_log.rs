@@ -44,8 +44,10 @@ pub(super) fn complete(subject: &mut Subject, shuffle: &SkewedShuffle, arguments
         };
     };
     if arguments.data.is_none() {
-        let (path, table) = (scan.path.clone(), scan.catalog_table.clone());
-        subject.data = match (path, table) {
+        // A web server would be sent the user's login, so only the user may name one.
+        let is_web =
+            |path: &str| ["http", "webhdfs:", "swebhdfs:"].iter().any(|it| path.to_lowercase().trim().starts_with(it));
+        subject.data = match (scan.path.clone().filter(|path| !is_web(path)), scan.catalog_table.clone()) {
             (_, Some(table)) if arguments.uses_spark() => table,
             (Some(path), _) => path,
             (None, Some(table)) => {

@@ -19,6 +19,7 @@ pub(super) struct Chunk {
     length: usize,
     first_line: u64,
     newline: u8,
+    pub is_last: bool,
 }
 
 impl Chunk {
@@ -72,6 +73,7 @@ impl Chunks {
             chunk.buffer.resize(chunk.buffer.len().max(wanted), 0);
             filled += self.fill(&mut chunk.buffer[filled..wanted])?;
             let is_last = filled < wanted;
+            chunk.is_last = is_last;
             if filled == 0 {
                 return Ok(false);
             }

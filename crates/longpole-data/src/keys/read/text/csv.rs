@@ -3,7 +3,7 @@
 use std::io;
 
 use csv::ByteRecord;
-use memchr::{memchr, memchr2_iter};
+use memchr::{memchr, memchr2_iter, memrchr};
 
 use super::chunks::Chunk;
 use super::header::Header;
@@ -11,10 +11,15 @@ use crate::keys::error::invalid;
 use crate::keys::read::{Reading, Take};
 use crate::keys::value::{Builder, Column, DataType};
 
+const TOTALS: [&str; 7] = ["total", "totals", "grand total", "sum", "summe", "合计", "总计"];
+
 pub(super) fn read(chunk: &Chunk, header: &Header, reading: &Reading, take: Take) -> io::Result<()> {
     let columns = header.columns.iter().flatten().map(|&at| (at, Builder::default())).collect();
     let mut rows = Rows { chunk, header, reading, columns, count: 0 };
     let text = chunk.text();
+    if chunk.is_last {
+        note_totals(chunk, header, reading);
+    }
     if memchr(b'"', text).is_some() {
         let (mut reader, mut record) = (header.dialect.reader(header.newline, text), ByteRecord::new());
         while reader.read_byte_record(&mut record)? {
@@ -38,6 +43,17 @@ pub(super) fn read(chunk: &Chunk, header: &Header, reading: &Reading, take: Take
         |((_, values), &wanted): ((_, Builder), _)| Column::Plain(values.finish().cast(DataType::String, wanted));
     take(rows.columns.into_iter().zip(reading.types).map(column).collect(), rows.count);
     Ok(())
+}
+
+/// A spreadsheet's last row may be no data. It may as well be some, so it is counted.
+fn note_totals(chunk: &Chunk, header: &Header, reading: &Reading) {
+    let text = chunk.text().trim_ascii_end();
+    let start = memrchr(header.newline, text).map_or(0, |at| at + 1);
+    let label = text[start..].split(|&byte| byte == header.dialect.delimiter).find(|cell| !cell.is_empty());
+    let label = String::from_utf8_lossy(label.unwrap_or_default()).trim_matches(['"', ' ', ':']).to_lowercase();
+    if !header.is_sparks && TOTALS.contains(&label.as_str()) {
+        reading.observations.saw_odd_line("of totals counted as data", reading.file, start, chunk);
+    }
 }
 
 struct Rows<'a> {

@@ -73,7 +73,7 @@ pub(super) fn survey(
     if head.trim_ascii().is_empty() && head.len() < unpack::HEAD_BYTES {
         return Ok(Survey::default());
     }
-    if head.contains(&0) {
+    if head.iter().take_while(|&&byte| byte != b'\n').any(|&byte| byte == 0) {
         return Err(invalid(format!("it is not {format} but binary, or UTF-16 with no byte order mark (--encoding)")));
     }
     let (syntax, survey) = if format == Format::Json {
