@@ -84,6 +84,8 @@ impl DataType {
     pub(crate) fn is_stored_like(self, other: Self) -> bool {
         self == other
             || matches!((self, other), (Void, _) | (Byte, Short) | (Byte | Short, Int))
+            // As Spark keeps it in ORC.
+            || (self, other) == (Long, TimestampNtz)
             || matches!((self.min(other), self.max(other)), (TimestampNtz, Timestamp) | (String, Binary))
     }
 

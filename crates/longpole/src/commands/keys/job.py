@@ -111,7 +111,9 @@ def profile(data: DataFrame) -> Dict[str, Any]:
         count = round(rows / share)
         if REQUEST["top"] or rank < REQUEST["usual_keys"] or count * REQUEST["found_one_in"] >= total:
             salts = -(-count // usual) if count > REQUEST["hot_ratio"] * usual else 1
-            listed.append({"values": texts, "count": count, "share": count / total, "salts": salts, "partition": number})
+            listed.append(
+                {"values": texts, "count": count, "share": count / total, "salts": salts, "partition": number}
+            )
     return {
         "schema": 1,
         **{name: REQUEST[name] for name in ("data", "table", "sample", "filters")},
