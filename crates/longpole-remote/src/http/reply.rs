@@ -76,7 +76,7 @@ impl Reply {
     pub(crate) fn check_is_no_page(&self, start: &[u8]) -> Result<(), Error> {
         match is_page(start) {
             true => Err(Error::new(format!(
-                "the answer is a web page, most likely a login page, not data. {}",
+                "the answer is a web page, not data: a login page, unless the path is wrong. {}",
                 self.advice
             ))),
             false => Ok(()),
