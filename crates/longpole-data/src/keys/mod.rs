@@ -13,6 +13,7 @@ mod value;
 pub use encoding_rs::Encoding;
 use longpole_model::keys::{Condition, Key, KeyColumn, KeyProfile};
 use longpole_model::units::{MIB, shorten};
+use longpole_source::Progress;
 
 use crate::table::{Format, Table};
 use count::{Counted, Counts, Limits};
@@ -62,7 +63,7 @@ impl Request {
     }
 }
 
-pub fn profile(table: &Table, request: &Request) -> Result<KeyProfile, Error> {
+pub fn profile(table: &Table, request: &Request, progress: &Progress) -> Result<KeyProfile, Error> {
     if let Some(kept) = &table.kept {
         return Err(Error::Kept(kept.clone()));
     }
@@ -74,7 +75,7 @@ pub fn profile(table: &Table, request: &Request) -> Result<KeyProfile, Error> {
         let mut observations = Observations::default();
         let counts = count::count(limits, |tallies| {
             observations = Observations::default();
-            scan.read(tallies, &observations)
+            scan.read(tallies, &observations, progress)
         })?;
         let (types, warnings) = observations.finish();
         // A late line of JSON can widen a type, and so change every hash.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use longpole_model::keys::Condition;
+use longpole_source::Progress;
 
 use super::count::Tally;
 use super::files::{self, PartitionColumn};
@@ -149,7 +150,12 @@ impl<'a> Scan<'a> {
     }
 
     /// Gives each row that passes the filters to one of the tallies.
-    pub(super) fn read(&self, tallies: &mut [Tally], observations: &Observations) -> Result<(), Error> {
+    pub(super) fn read(
+        &self,
+        tallies: &mut [Tally],
+        observations: &Observations,
+        progress: &Progress,
+    ) -> Result<(), Error> {
         let filter = |&(at, condition): &(usize, &Condition)| {
             let field = &self.fields[at];
             Ok((at, Filter::new(condition, field.data_type, self.format == Format::Csv && !field.is_cast)?))
@@ -157,6 +163,7 @@ impl<'a> Scan<'a> {
         let filters = self.conditions.iter().map(filter).collect::<Result<Vec<_>, Error>>()?;
         let types: Vec<_> = self.fields.iter().map(|field| field.data_type).collect();
         self.pieces.iter().for_each(|(_, piece)| piece.rewind());
+        progress.expect(self.pieces.iter().map(|(_, piece)| piece.bytes()).sum());
         let jobs = self.jobs(tallies.len());
         share_out(tallies, jobs.len(), |tally, job| {
             let (file, piece) = &self.pieces[jobs[job]];
@@ -177,7 +184,8 @@ impl<'a> Scan<'a> {
                 }
                 tally.add(&keys, rows - dropped);
             };
-            let reading = Reading { table: self.table, file, request: self.request, types: &types, observations };
+            let reading =
+                Reading { table: self.table, file, request: self.request, types: &types, observations, progress };
             read::guarded(self.table, file, |_| piece.read(&reading, &mut take))
         })
     }

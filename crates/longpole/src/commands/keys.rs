@@ -233,7 +233,8 @@ fn embedded(arguments: &Arguments, subject: &Subject) -> Result<KeyProfile, Stri
         .as_deref()
         .map(|name| known(name).ok_or(format!("{name} is read only with --engine spark")));
     let request = Request { format: format.transpose()?, ..subject.request.clone() };
-    let profile = longpole_data::keys::profile(&table, &request).map_err(|error| error.to_string())?;
+    let profile = terminal::with_progress(|progress| longpole_data::keys::profile(&table, &request, progress));
+    let profile = profile.map_err(|error| error.to_string())?;
     Ok(KeyProfile { table: table_name(&profile.data), ..profile })
 }
 

@@ -58,6 +58,7 @@ fn what_is_in_doubt_is_named_with_its_line_and_a_way_on() {
 #[test]
 fn sparks_own_files_have_no_header_and_escape_with_a_backslash() {
     let folder = Folder::new().with("t/part-00000.csv", "1,\"a\\\"b\"\n2,\"a\\\"b\"\n,\n");
+    assert_eq!(counts(&of("k\n\"\"\"a\"\"\"\"b\"\n").keys("t.csv --by k")), "\"a\"\"b:1");
     assert_eq!(counts(&folder.keys("t --by _c1")), "a\"b:2 NULL:1");
     folder.try_keys("t --by city").refuses(&["_c0, _c1"]);
 }

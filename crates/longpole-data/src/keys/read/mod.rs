@@ -8,6 +8,7 @@ use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use longpole_source::Progress;
 pub(super) use text::Observations;
 pub use text::{CsvDialect, csv_dialect};
 
@@ -44,6 +45,7 @@ pub(super) struct Reading<'a> {
     /// That each field is to have.
     pub types: &'a [DataType],
     pub observations: &'a Observations,
+    pub progress: &'a Progress,
 }
 
 /// Gets a column for each field, and their number of rows.
@@ -81,6 +83,15 @@ impl Piece {
         }
     }
 
+    /// As stored, with all its columns.
+    pub(super) fn bytes(&self) -> u64 {
+        match self {
+            Self::RowGroup(group) => group.bytes,
+            Self::Stripe(stripe) => stripe.bytes,
+            Self::Lines(lines) => lines.bytes(),
+        }
+    }
+
     /// Whether several threads may read it at once, each getting some of its rows.
     pub(super) fn can_be_shared(&self) -> bool {
         matches!(self, Self::Lines(_))
@@ -94,10 +105,12 @@ impl Piece {
 
     pub(super) fn read(&self, reading: &Reading, take: Take) -> io::Result<()> {
         match self {
-            Self::RowGroup(group) => group.read(reading, take),
-            Self::Stripe(stripe) => stripe.read(reading, take),
-            Self::Lines(lines) => lines.read(reading, take),
+            Self::RowGroup(group) => group.read(reading, take)?,
+            Self::Stripe(stripe) => stripe.read(reading, take)?,
+            Self::Lines(lines) => return lines.read(reading, take),
         }
+        reading.progress.advance(self.bytes());
+        Ok(())
     }
 }
 

@@ -17,6 +17,7 @@ use crate::table::Object;
 
 pub(crate) struct Stripe {
     pub rows: u64,
+    pub bytes: u64,
     offset: usize,
     fields: Arc<[Option<Leaf>]>,
 }
@@ -48,6 +49,7 @@ pub(super) fn survey(object: Object, wanted: &[&str]) -> io::Result<Survey> {
     let pieces = builder.file_metadata().stripe_metadatas().iter().map(|stripe| {
         Piece::Stripe(Stripe {
             rows: stripe.number_of_rows(),
+            bytes: stripe.data_length(),
             offset: stripe.offset() as usize,
             fields: fields.clone(),
         })

@@ -106,10 +106,10 @@ fn unpack_groups(packed: &[u8], bits: usize, groups: &mut [[u32; 8]]) {
                 &padded
             }
         };
-        *group = std::array::from_fn(|index| {
+        for (index, number) in group.iter_mut().enumerate() {
             let (byte, shift) = (index * bits / 8, index * bits % 8);
             let word = u64::from_le_bytes(*window[byte..].first_chunk().expect("the window is wide enough"));
-            (word >> shift & ((1 << bits) - 1)) as u32
-        });
+            *number = (word >> shift & ((1 << bits) - 1)) as u32;
+        }
     }
 }

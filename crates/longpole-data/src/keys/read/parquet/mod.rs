@@ -21,6 +21,7 @@ use schema::Stored;
 
 pub(crate) struct RowGroup {
     pub rows: usize,
+    pub bytes: u64,
     /// For each field that the file has.
     chunks: Vec<Option<(ColumnChunkMetaData, Stored)>>,
 }
@@ -44,7 +45,8 @@ pub(super) fn survey(object: &Object, wanted: &[&str]) -> io::Result<Survey> {
     let leaves = wanted.iter().map(find).collect::<io::Result<Vec<_>>>()?;
     let pieces = metadata.row_groups().iter().filter(|group| group.num_rows() > 0).map(|group| {
         let chunks = leaves.iter().map(|leaf| leaf.map(|(at, stored)| (group.column(at).clone(), stored)));
-        Piece::RowGroup(RowGroup { rows: group.num_rows() as usize, chunks: chunks.collect() })
+        let bytes = (group.compressed_size() as u64).min(object.size);
+        Piece::RowGroup(RowGroup { rows: group.num_rows() as usize, bytes, chunks: chunks.collect() })
     });
     let fields = leaves.iter().map(|leaf| leaf.map(|(at, stored)| (names[at].clone(), stored.data_type))).collect();
     Ok(Survey { fields, pieces: pieces.collect(), names })

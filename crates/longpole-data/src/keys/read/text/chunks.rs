@@ -3,10 +3,10 @@
 use std::io::{self, Read};
 
 use longpole_model::units::{MIB, bytes};
-use memchr::{memchr_iter, memchr2, memrchr};
+use memchr::{memchr, memchr_iter, memchr2, memrchr};
 
-use super::CsvDialect;
 use super::unpack::cut_or_corrupt;
+use super::{CsvDialect, separators};
 use crate::keys::error::invalid;
 
 const CHUNK_BYTES: usize = 256 << 10;
@@ -20,6 +20,8 @@ pub(super) struct Chunk {
     first_line: u64,
     newline: u8,
     pub is_last: bool,
+    /// Its quotes are such as [`separators::scan`] can read.
+    pub is_regular: bool,
 }
 
 impl Chunk {
@@ -81,8 +83,11 @@ impl Chunks {
                 chunk.buffer[filled] = self.newline;
                 filled += 1;
             }
+            let end = self.end_of_regular_records(&chunk.buffer[..filled]);
+            chunk.is_regular = end.is_some();
             let line = |offset| chunk.line_at(offset);
-            match self.end_of_records(&chunk.buffer[..filled]).map_err(|at| stray_quote(line(at), self.quoting))? {
+            let end = end.map_or_else(|| self.end_of_records(&chunk.buffer[..filled]), Ok);
+            match end.map_err(|at| stray_quote(line(at), self.quoting))? {
                 0 if is_last => return Err(invalid(format!("line {} opens a quote that is never closed", line(0)))),
                 0 if filled as u64 >= MAX_RECORD_BYTES => {
                     let limit = bytes(MAX_RECORD_BYTES);
@@ -109,6 +114,16 @@ impl Chunks {
         Ok(filled)
     }
 
+    /// Just past the last newline outside quotes, if that is quick to find.
+    fn end_of_regular_records(&self, text: &[u8]) -> Option<usize> {
+        let Some(dialect) = self.quoting.filter(|_| memchr(b'"', text).is_some()) else {
+            return Some(memrchr(self.newline, text).map_or(0, |at| at + 1));
+        };
+        let mut end = 0;
+        let note = |block, _, newlines: u64| end = newlines.checked_ilog2().map_or(end, |bit| block + bit as usize + 1);
+        separators::scan(text, dialect, self.newline, note).then_some(end)
+    }
+
     /// Just past the last newline outside quotes, or else the place of a quote that closes in the middle of a field.
     fn end_of_records(&self, text: &[u8]) -> Result<usize, usize> {
         let after_last_newline = |before: usize| memrchr(self.newline, &text[..before]).map_or(0, |at| at + 1);
@@ -118,7 +133,7 @@ impl Chunks {
         // A cut must not fall in any of these.
         let mut quoted = Vec::new();
         let mut at = 0;
-        while let Some(open) = memchr::memchr(b'"', &text[at..end]).map(|found| at + found) {
+        while let Some(open) = memchr(b'"', &text[at..end]).map(|found| at + found) {
             at = open + 1;
             if !text[..open].last().is_none_or(is_edge) {
                 continue;

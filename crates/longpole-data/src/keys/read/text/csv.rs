@@ -3,10 +3,11 @@
 use std::io;
 
 use csv::ByteRecord;
-use memchr::{memchr, memchr2_iter, memrchr};
+use memchr::{memchr, memrchr};
 
 use super::chunks::Chunk;
 use super::header::Header;
+use super::separators;
 use crate::keys::error::invalid;
 use crate::keys::read::{Reading, Take};
 use crate::keys::value::{Builder, Column, DataType};
@@ -20,29 +21,33 @@ pub(super) fn read(chunk: &Chunk, header: &Header, reading: &Reading, take: Take
     if chunk.is_last {
         note_totals(chunk, header, reading);
     }
-    if memchr(b'"', text).is_some() {
+    if chunk.is_regular {
+        rows.split()?;
+    } else {
         let (mut reader, mut record) = (header.dialect.reader(header.newline, text), ByteRecord::new());
         while reader.read_byte_record(&mut record)? {
             let last_byte = reader.position().byte() as usize - 1;
             rows.add(last_byte, record.len(), |at| &record[at])?;
         }
-    } else {
-        // With no quotes, every delimiter is one, and a search finds them several times faster than a parser.
-        let mut starts = vec![0];
-        for at in memchr2_iter(header.dialect.delimiter, header.newline, text) {
-            if text[at] == header.newline {
-                let has_return = at > starts[0] && text[at - 1] == b'\r';
-                starts.push(at + 1 - usize::from(has_return));
-                rows.add(at, starts.len() - 1, |field| &text[starts[field]..starts[field + 1] - 1])?;
-                starts.clear();
-            }
-            starts.push(at + 1);
-        }
     }
-    let column =
-        |((_, values), &wanted): ((_, Builder), _)| Column::Plain(values.finish().cast(DataType::String, wanted));
+    let column = |((_, values), &wanted): ((_, Builder), _)| {
+        let values = values.finish();
+        let has_doubled_quotes = chunk.is_regular && memchr(b'"', &values.bytes).is_some();
+        Column::Plain(
+            if has_doubled_quotes { values.map(undouble_quotes) } else { values }.cast(DataType::String, wanted),
+        )
+    };
     take(rows.columns.into_iter().zip(reading.types).map(column).collect(), rows.count);
     Ok(())
+}
+
+fn undouble_quotes(value: &[u8], bytes: &mut Vec<u8>) -> Option<()> {
+    value
+        .split_inclusive(|&byte| byte == b'"')
+        .enumerate()
+        .filter(|(at, _)| at % 2 == 0)
+        .for_each(|(_, it)| bytes.extend(it));
+    Some(())
 }
 
 /// A spreadsheet's last row may be no data. It may as well be some, so it is counted.
@@ -66,6 +71,27 @@ struct Rows<'a> {
 }
 
 impl Rows<'_> {
+    /// Adds the rows of a chunk with regular quoting. Doubled quotes stay as they are.
+    fn split(&mut self) -> io::Result<()> {
+        let (text, mut starts, mut result) = (self.chunk.text(), vec![0], Ok(()));
+        separators::scan(text, self.header.dialect, self.header.newline, |block, delimiters, newlines| {
+            let mut left = delimiters | newlines;
+            while left != 0 && result.is_ok() {
+                let (bit, at) = (left & left.wrapping_neg(), block + left.trailing_zeros() as usize);
+                if bit & newlines != 0 {
+                    let has_return = at > starts[starts.len() - 1] && text[at - 1] == b'\r';
+                    starts.push(at + 1 - usize::from(has_return));
+                    let field = |index: usize| unquoted(&text[starts[index]..starts[index + 1] - 1]);
+                    result = self.add(at, starts.len() - 1, field);
+                    starts.clear();
+                }
+                starts.push(at + 1);
+                left ^= bit;
+            }
+        });
+        result
+    }
+
     /// `offset` is somewhere in the row's last line.
     #[inline(always)]
     fn add<'a>(&mut self, offset: usize, width: usize, field: impl Fn(usize) -> &'a [u8]) -> io::Result<()> {
@@ -118,8 +144,10 @@ impl Rows<'_> {
 
 /// A quote after a space is not one to the parser.
 fn unpadded(value: &[u8]) -> &[u8] {
-    match value.trim_ascii() {
-        [b'"', inner @ .., b'"'] => inner,
-        value => value,
-    }
+    if value.starts_with(b" ") { unquoted(value.trim_ascii()) } else { value }
+}
+
+#[inline(always)]
+fn unquoted(field: &[u8]) -> &[u8] {
+    if let [b'"', inner @ .., b'"'] = field { inner } else { field }
 }

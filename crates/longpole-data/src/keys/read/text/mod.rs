@@ -5,6 +5,7 @@ mod csv;
 mod header;
 mod json;
 mod observations;
+mod separators;
 mod unpack;
 
 use std::io::{self, Cursor, Read};
@@ -144,9 +145,10 @@ impl Lines {
         let header = if let Syntax::Csv(header) = &*self.syntax { Some(header) } else { None };
         let newline = header.map_or(b'\n', |header| header.newline);
         let stream: Box<dyn Read + Send> = if self.bytes() == file.size {
-            Unpacked::open(table, file, request.text.encoding)?.into_stream()
+            Unpacked::watched(table, file, request.text.encoding, reading.progress)?.into_stream()
         } else {
             let part = table.open(file)?.read(self.part.clone())?;
+            reading.progress.advance(self.bytes());
             let start = match self.part.start {
                 0 => part.len() - part.strip_prefix(unpack::BYTE_ORDER_MARK).unwrap_or(&part).len(),
                 _ => memchr(newline, &part).map_or(part.len(), |at| at + 1),

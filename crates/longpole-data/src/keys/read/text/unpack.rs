@@ -24,6 +24,15 @@ pub(super) struct Unpacked {
 
 impl Unpacked {
     pub(super) fn open(table: &Table, file: &DataFile, encoding: Option<&'static Encoding>) -> io::Result<Self> {
+        Self::watched(table, file, encoding, &Progress::default())
+    }
+
+    pub(super) fn watched(
+        table: &Table,
+        file: &DataFile,
+        encoding: Option<&'static Encoding>,
+        progress: &Progress,
+    ) -> io::Result<Self> {
         let mut stored = BufReader::new(table.open(file)?.stream());
         // The codecs that Hadoop knows by a file's name alone. Its blocks start with a size, whose first byte is 0.
         let stream: Stream = match (file.codec, stored.fill_buf()?) {
@@ -37,7 +46,7 @@ impl Unpacked {
             }
             _ => Box::new(stored),
         };
-        let Content::Text(text) = Blob::stream(&file.name, stream).open(&Progress::default()).map_err(invalid)? else {
+        let Content::Text(text) = Blob::stream(&file.name, stream).open(progress).map_err(invalid)? else {
             return Err(invalid("it is an archive or a workbook; unpack it, or save it as CSV"));
         };
         let mut rest: Stream = match encoding {
