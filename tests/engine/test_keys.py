@@ -1,4 +1,4 @@
-"""`longpole keys` against real Spark, Redis and an S3 server. Needs scripts/install-redis and scripts/install-servers."""
+"""`longpole keys` against real Spark, Redis and S3, which scripts/install-redis and install-servers provide."""
 
 import json
 import os

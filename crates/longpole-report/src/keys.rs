@@ -120,6 +120,7 @@ fn advice(profile: &KeyProfile) -> String {
     let at_least = if is_cut { "At least " } else { "" };
     let held = percent(hot.iter().map(|key| key.share).sum());
     let subject = match hot.len() {
+        0 if profile.keys.iter().any(|key| key.salts.is_none()) => return String::new(),
         0 => return "No key is hot, so salting would not help.".to_owned(),
         1 => format!("{at_least}1 key is hot, with {held} of the rows."),
         keys => format!("{at_least}{} keys are hot, with {held} of the rows.", count(keys as u64)),

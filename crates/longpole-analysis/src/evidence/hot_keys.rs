@@ -78,19 +78,27 @@ fn key_scan(plan: &Plan, shuffle: usize, keys: &[&str]) -> Option<KeyScan> {
     let types = casts.chain(read.map(|(name, data_type)| column(name, data_type))).collect();
 
     let listed = ["PartitionFilters", "DataFilters"].map(|key| scan.meta(key).and_then(|list| enclosed(list, "[")));
+    let between = || plan.ancestors(at).take_while(|&above| above != shuffle);
+    // A Hive or V2 scan lists no filters of its own.
+    let above = between().filter(|&above| plan[above].kind == Filter && listed[1].is_none());
+    let above = above.filter_map(|above| plan[above].text.split_once(' ')).flat_map(|(_, test)| conjuncts(test));
+    let is_of_scan =
+        |filter: &str| listed[1].is_some() || columns(filter).all(|it| columns(&scan.text).any(|own| own == it));
     let (mut filters, mut left_out) = (Vec::new(), Vec::new());
-    for filter in listed.into_iter().flatten().flat_map(split_arguments) {
-        match condition(filter) {
+    if listed[0].is_none() {
+        left_out.push("any filter within the scan".to_owned());
+    }
+    for filter in listed.into_iter().flatten().flat_map(split_arguments).chain(above) {
+        match condition(filter).filter(|_| is_of_scan(filter)) {
             Some(condition) => filters.push(condition),
             None => left_out.push(without_ids(filter)),
         }
     }
-    let between = plan.ancestors(at).take_while(|&above| above != shuffle);
     let changes_rows = |&at: &usize| match plan[at].kind {
         Aggregate => !is_partial_aggregate(plan, at),
         kind => kind.is_join() || matches!(kind, Generate | Union | Limit),
     };
-    left_out.extend(between.filter(changes_rows).map(|at| plan[at].label()));
+    left_out.extend(between().filter(changes_rows).map(|at| plan[at].label()));
     Some(KeyScan {
         path: table_folder(scan),
         catalog_table: scan.catalog_table().filter(|_| !scan.name.contains("JDBC")).map(str::to_owned),
@@ -115,6 +123,28 @@ fn table_folder(scan: &Operator) -> Option<String> {
         path = parent;
     }
     (is_only_path || path != whole).then(|| path.to_owned())
+}
+
+/// The parts of `((a AND b) AND c)`.
+fn conjuncts(mut test: &str) -> Vec<&str> {
+    let split = |test: &'_ str| {
+        let (inner, mut depth) = (test.strip_prefix('(')?.strip_suffix(')')?, 0);
+        let is_outer_and = |&(at, byte): &(usize, u8)| {
+            depth += i32::from(byte == b'(') - i32::from(byte == b')');
+            depth == 0 && inner.as_bytes()[at..].starts_with(b" AND ")
+        };
+        inner.bytes().enumerate().find(is_outer_and).map(|(at, _)| at + 1)
+    };
+    let (mut parts, mut waiting) = (Vec::new(), Vec::new());
+    loop {
+        while let Some(at) = split(test) {
+            waiting.push(&test[at + " AND ".len()..test.len() - 1]);
+            test = &test[1..at];
+        }
+        parts.push(test);
+        let Some(next) = waiting.pop() else { return parts };
+        test = next;
+    }
 }
 
 /// From Spark's text for a test of one column against literals, which it writes without quotes.
@@ -173,6 +203,12 @@ pub fn verdict(shuffle: &SkewedShuffle, profile: &KeyProfile) -> Option<Verdict>
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_filter_splits_at_its_outer_ands() {
+        let parts = conjuncts("((isnotnull(a#1) AND (a#1 > 3)) AND ((b#2 AND c#3) OR d#4))");
+        assert_eq!(parts, ["isnotnull(a#1)", "(a#1 > 3)", "((b#2 AND c#3) OR d#4)"]);
+    }
 
     #[test]
     fn only_a_test_of_one_column_against_literals_is_repeated() {

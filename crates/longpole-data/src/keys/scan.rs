@@ -14,6 +14,9 @@ use super::value::{Column, DataType};
 use super::{Error, Request, sample};
 use crate::table::{DataFile, Format, Table};
 
+/// The columns of this many files are kept, to suggest in place of a missing one.
+const FILES_NAMED: usize = 100;
+
 /// Where a key column's values come from.
 enum Source {
     /// An index into the fields that are read from the files.
@@ -75,7 +78,9 @@ impl<'a> Scan<'a> {
         let mut found: Vec<Vec<(usize, Survey)>> = (0..threads).map(|_| Vec::new()).collect();
         share_out(&mut found, files.len(), |found, at| {
             let survey = |file| read::survey(table, file, format, &names, request);
-            read::guarded(table, files[at], survey).map(|survey| found.push((at, survey)))
+            let survey = read::guarded(table, files[at], survey)?;
+            found.push((at, if at < FILES_NAMED { survey } else { Survey { names: Vec::new(), ..survey } }));
+            Ok(())
         })?;
         let mut surveys: Vec<_> = found.into_iter().flatten().collect();
         surveys.sort_by_key(|&(at, _)| at);
@@ -102,7 +107,6 @@ impl<'a> Scan<'a> {
         for (at, survey) in surveys {
             scan.learn(survey.fields)?;
             scan.other_names.extend(survey.names);
-            scan.other_names.dedup();
             scan.pieces.extend(survey.pieces.into_iter().map(|piece| (files[at], piece)));
         }
         let share_left = wanted_share / share_of_files;

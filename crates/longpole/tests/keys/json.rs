@@ -15,6 +15,7 @@ fn reads_nested_fields_escapes_and_absent_values() {
         {"user": null}
         {}"#;
     assert_eq!(counts(&of(text).keys("t.jsonl --by user.city")), "NULL:2 北京:2 :1");
+    of(text).try_keys("t.jsonl --by user").refuses(&["an object or an array on line 1", "--engine spark"]);
     of(text).try_keys("t.jsonl --by user.cty").refuses(&["did you mean user.city"]);
 }
 

@@ -1,6 +1,6 @@
 //! Takes what to profile from a run's skew finding.
 
-use std::path::PathBuf;
+use std::path::Path;
 
 use longpole_model::keys::SkewedShuffle;
 use longpole_report::Unreadable;
@@ -9,11 +9,11 @@ use super::{Arguments, Subject};
 use crate::load::{Loader, unreadable};
 use crate::{side_files, terminal};
 
-pub(super) fn shuffle(arguments: &Arguments, log: &PathBuf) -> Result<SkewedShuffle, Unreadable> {
+pub(super) fn shuffle(arguments: &Arguments, log: &Path) -> Result<SkewedShuffle, Unreadable> {
     let options = side_files::options(None)?;
     let loaded = terminal::with_progress(|progress| {
         let shuffles = |run, _: &str| longpole_analysis::skewed_shuffles(&run, &options);
-        Loader::new(&arguments.access, progress, shuffles).load(std::slice::from_ref(log))
+        Loader::new(&arguments.access, progress, shuffles).load(&[log.to_owned()])
     });
     let failed = |problem: &str| unreadable(&log.to_string_lossy(), &problem);
     let runs = loaded.into_iter().flatten().collect::<Result<Vec<_>, _>>()?;
@@ -69,9 +69,10 @@ pub(super) fn complete(subject: &mut Subject, shuffle: &SkewedShuffle, arguments
         request.filters.clone_from(&scan.filters);
     }
     if !scan.left_out.is_empty() {
-        subject
-            .warnings
-            .push(format!("the job also applied {}, which this profile does not", scan.left_out.join("; ")));
+        subject.warnings.push(format!(
+            "this profile does not repeat all that came before the shuffle: {}",
+            scan.left_out.join("; ")
+        ));
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 """Counts the commonest keys of a table, and the rows that a shuffle on them sends to each partition. It writes nothing.
 
-It prints one line of JSON. Saved as a file, that is a profile for `longpole keys FILE` or `longpole rewrite --keys FILE`.
+It prints one line of JSON. Saved as a file, that is a profile for `longpole keys` or `longpole rewrite --keys`.
 """
 
 import json

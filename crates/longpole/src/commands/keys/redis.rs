@@ -85,8 +85,10 @@ impl Store {
     /// Says what it did.
     pub fn publish(&self, profile: &KeyProfile) -> Result<String, Unreadable> {
         let job = self.job.as_ref().or(profile.table.as_ref()).ok_or_else(|| self.failed(&"add ?job=NAME"))?;
-        if profile.rows == 0 {
-            return Err(self.failed(&"the data has no rows, so the published keys were left as they are"));
+        if profile.keys.first().is_none_or(|key| key.salts.is_none()) {
+            return Err(
+                self.failed(&"the profile has no rows or no salts, so the published keys were left as they are")
+            );
         }
         let keys = profile.keys.iter().filter(|key| key.is_hot()).cloned().collect();
         let hot = KeyProfile { keys, ..profile.clone() };

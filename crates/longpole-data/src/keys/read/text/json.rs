@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use super::chunks::Chunk;
 use super::observations::Seen;
 use crate::keys::error::invalid;
-use crate::keys::read::{Reading, Survey, Take};
+use crate::keys::read::{Reading, Survey, Take, unsupported};
 use crate::keys::value::{Builder, Column, DataType};
 
 /// A first guess at the types, from the whole lines at the start.
@@ -66,6 +66,12 @@ pub(super) fn read(chunk: &Chunk, wanted: &[String], reading: &Reading, take: Ta
             reading.observations.saw_odd_line("of bad JSON read as NULL", reading.file, end - 1, chunk);
             row.fill(None);
         }
+        let is_nested = |&(name, value): &(&String, &Option<&str>)| {
+            value.is_some_and(|it| it.starts_with(['{', '['])) && reading.request.cast_of(name).is_none()
+        };
+        if let Some((name, _)) = wanted.iter().zip(&row).find(is_nested) {
+            return Err(unsupported(name, &format!("an object or an array on line {}", chunk.line_at(end - 1))));
+        }
         for ((values, value), data_type) in columns.iter_mut().zip(&mut row).zip(reading.types) {
             values.push_with(|bytes| data_type.parse(unquoted(value.take()?)?.as_bytes(), bytes));
         }
@@ -76,7 +82,7 @@ pub(super) fn read(chunk: &Chunk, wanted: &[String], reading: &Reading, take: Ta
     Ok(())
 }
 
-/// As Spark infers it. It reads an object or array as text where a column also has plain values.
+/// As Spark infers it.
 fn note_type(seen: &mut Option<(String, DataType)>, name: &str, value: &str) {
     let data_type = match value.as_bytes()[0] {
         b'"' | b'{' | b'[' => DataType::String,
