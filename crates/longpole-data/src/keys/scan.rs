@@ -74,6 +74,9 @@ impl<'a> Scan<'a> {
             Source::Folder(_) => None,
         });
         let conditions = conditions.collect();
+        if format == Format::Csv && names.is_empty() {
+            warnings.push("each file is taken to have a header, unless its name starts with part-".to_owned());
+        }
 
         let mut found: Vec<Vec<(usize, Survey)>> = (0..threads).map(|_| Vec::new()).collect();
         share_out(&mut found, files.len(), |found, at| {

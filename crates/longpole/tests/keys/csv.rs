@@ -64,6 +64,14 @@ fn sparks_own_files_have_no_header_and_escape_with_a_backslash() {
 }
 
 #[test]
+fn a_key_of_partition_columns_alone_counts_rows_and_says_what_it_assumes() {
+    let folder = Folder::new().with("t/day=1/a.csv", CLEAN).with("t/day=2/part-0.csv", "1,a\n2,b\n");
+    let ran = folder.try_keys("t --by day").exits(0);
+    assert_eq!((counts(&ran.document()).as_str(), ran.stderr.contains("taken to have a header")), ("1:5 2:2", true));
+    folder.try_keys("t --by day,city --emit").exits(0);
+}
+
+#[test]
 fn no_cut_falls_inside_a_quoted_field_and_lines_keep_their_numbers() {
     let rows: String =
         (0..40_000).map(|row| format!("\"{}\n,x\n\"\"\",k{}\n", "-".repeat(row % 50), row % 2)).collect();

@@ -72,21 +72,29 @@ impl Header {
         let delimiters = options.delimiter.as_ref().map_or(&DELIMITERS[..], std::slice::from_ref);
         let lines = |lines: usize, has_header: bool| {
             let starts = std::iter::once(0).chain(memchr::memchr_iter(newline, head).map(|at| at + 1)).take(lines);
-            starts.flat_map(move |start| delimiters.iter().filter_map(move |&it| read(start, it, has_header)))
+            starts.flat_map(move |start| {
+                let line = head[start..].split(|&byte| byte == newline).next().unwrap_or_default();
+                let likely = delimiters
+                    .iter()
+                    .filter(move |it| start < head.len() && (**it == delimiters[0] || line.contains(it)));
+                likely.filter_map(move |&delimiter| read(start, delimiter, has_header))
+            })
         };
         // The first of the widest, as a title has fewer cells than the header.
         let width = |header: &Self| header.names.iter().filter(|name| !name.is_empty()).count();
         let best = |header: &Self| std::cmp::Reverse((header.columns.iter().flatten().count(), width(header)));
-        // With no name to look for, the first line is the header.
-        let searched = if wanted.is_empty() { 1 } else { MAX_HEADER_LINE };
-        let named = lines(1, true).min_by_key(best).filter(|first| first.is_complete() && width(first) > 1);
-        let named =
-            named.or_else(|| lines(searched, true).min_by_key(best)).ok_or_else(|| invalid("it has no header"))?;
-        let numbered = lines(1, false).min_by_key(best);
-        match numbered.filter(|it| !wanted.is_empty() && it.is_complete() && !named.is_complete()) {
-            Some(numbered) => Ok(numbered),
-            None => named.check(wanted),
+        // With no name to look for, the first line is the header, unless Spark wrote the file.
+        if wanted.is_empty() {
+            return lines(1, !is_sparks).min_by_key(best).ok_or_else(|| invalid("it has no header"));
         }
+        if let Some(first) = lines(1, true).min_by_key(best).filter(|first| first.is_complete() && width(first) > 1) {
+            return first.check(wanted);
+        }
+        let named = lines(MAX_HEADER_LINE, true).min_by_key(best).ok_or_else(|| invalid("it has no header"))?;
+        if named.is_complete() {
+            return named.check(wanted);
+        }
+        lines(1, false).min_by_key(best).filter(Self::is_complete).map_or_else(|| named.check(wanted), Ok)
     }
 
     fn is_complete(&self) -> bool {

@@ -56,7 +56,9 @@ pub(super) fn format(table: &Table, file: &DataFile) -> io::Result<Format> {
 /// How the table's largest file is written.
 pub fn csv_dialect(table: &Table, request: &Request) -> Result<CsvDialect, Error> {
     let largest = table.files.iter().max_by_key(|file| file.size).ok_or(Error::NoFiles)?;
-    let wanted: Vec<&str> = request.columns.iter().map(String::as_str).collect();
+    let in_folders = largest.folder.values.iter().map(|(column, _)| column.as_str());
+    let is_in_files = |name: &&str| super::position(in_folders.clone(), name).is_none();
+    let wanted: Vec<&str> = request.columns.iter().map(String::as_str).filter(is_in_files).collect();
     super::guarded(table, largest, |file| {
         let head = Unpacked::open(table, file, request.text.encoding)?.head;
         Ok(Header::find(&head, file, &wanted, request.text)?.dialect)
