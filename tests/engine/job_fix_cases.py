@@ -67,7 +67,7 @@ fix = {}
 exec((root / "sampled.py").read_text(), fix)
 orders = spark.range(40_000).selectExpr("if(id % 10 < 8, 1017, id) AS customer_id", "id AS amount")
 customers = spark.range(40_000).selectExpr("id AS customer_id")
-joins = orders.join(customers, "customer_id"), fix["join_without_skew"](orders, customers, "customer_id")
+joins = orders.join(customers, "customer_id"), fix["join_without_skew"](orders, customers, "customer_id", "inner")
 spark.conf.set("spark.sql.shuffle.partitions", 32)
 largest = [joined.groupBy(F.spark_partition_id()).count().agg(F.max("count")).first()[0] for joined in joins]
 (root / "outcome.json").write_text(json.dumps({"differences": differences, "largest": largest}))

@@ -121,25 +121,36 @@ class Layout(unittest.TestCase):
         expected = [b"id,name\r\n" + b"".join(old), b"id,name,age\n2,b,30\n"]
         self.assertEqual(files_of(target), {Path(f"d=01/part-0000{n}.csv"): expected[n] for n in (0, 1)})
 
-    @on_spark()
+    @on_spark(VERSIONS[1])
     def test_one_gzip_file_is_cut(self, source, target):
         lines = [json.dumps({"id": os.urandom(20).hex()}).encode() for _ in range(9000)]
         (source / "all.json.gz").write_bytes(gzip.compress(b"\n".join(lines)))
         self.assertGreater(self.compact(source, target, "--target-size", "32k")["files"], 4)
-        copied = b"".join(map(gzip.decompress, files_of(target).values()))
-        self.assertEqual(sorted(copied.splitlines()), sorted(lines))
+        copied = b"".join(gzip.decompress(content) for _, content in sorted(files_of(target).items()))
+        self.assertTrue(copied.splitlines() == lines)
 
     @on_spark()
     def test_what_cannot_be_joined_is_refused_before_any_write(self, source, target):
         (source / "a.json").write_text('{\n  "id": 1\n}\n')
         self.assertIn("one record on each line", self.compact(source, target, status=2))
         (source / "a.json").unlink()
+        (source / "a.csv").write_text("\nid\n1\n")
+        self.assertIn("not a whole header", self.compact(source, target, "--header", "true", status=2))
+        (source / "a.csv").unlink()
         write = "import sys, pyarrow as a, pyarrow.parquet as q\nfor v in 1, 'x': q.write_table(a.table({'k': [v]}), f'{sys.argv[1]}/{v}.parquet')"  # noqa: E501
         self.python(write, source)
         self.assertIn("different types", self.compact(source, target, status=2))
         self.assertFalse(target.exists())
 
-    @on_spark(VERSIONS[1])
+    @on_spark()
+    def test_what_spark_would_lose_in_reading_is_refused(self, source, target):
+        write = "import sys, pyarrow as a, pyarrow.orc as o; o.write_table(a.table({%s}), sys.argv[1])"
+        self.python(write % "'at': a.array([1], a.timestamp('ns'))", source / "a.orc")
+        self.assertIn("--drop-nanoseconds", self.compact(source, target, status=2))
+        self.python(write % "'_col0': [1]", source / "b.orc")
+        self.assertIn("by position", self.compact(source, target, "--drop-nanoseconds", status=2))
+
+    @on_spark()
     def test_an_interrupted_output_says_so(self, source, target):
         self.python(WRITE_PARQUET, source, *FOLDERS)
         with self.start(source, target) as process:

@@ -77,11 +77,14 @@ fn group(
 ) -> Result<Remedy, String> {
     let needs_all = "This step needs all of a key's rows in one task, so any way to divide them changes its result.";
     let Partitioning::Hash(keys) = plan[shuffle].partitioning() else { return Err(needs_all.to_owned()) };
-    let rows = || heavy(cx, view, plan, shuffle, code::variable(plan, shuffle, "data"), &keys);
+    let rows = |keys: &[&str]| heavy(cx, view, plan, shuffle, code::variable(plan, shuffle, "data"), keys);
     match operator.map(|at| &plan[at]) {
-        Some(window) if window.kind == Window && is_whole_partition(window) => rows().map(Remedy::Window),
+        // The window may have more keys than the shuffle before it.
+        Some(window) if window.kind == Window && is_whole_partition(window) => {
+            rows(&window.window_keys()).map(Remedy::Window)
+        }
         Some(_) => Err(needs_all.to_owned()),
-        None if cx.spark_at_least(3, 3) && view.settings().is_on(AQE) => rows().map(Remedy::Rebalance),
+        None if cx.spark_at_least(3, 3) && view.settings().is_on(AQE) => rows(&keys).map(Remedy::Rebalance),
         None => {
             Err("Only a rebalance divides the key and keeps files large; it needs AQE, on Spark 3.3 or later."
                 .to_owned())

@@ -27,6 +27,7 @@ use longpole_model::diagnosis::{Confidence, Overview, Usage};
 use longpole_model::{Diagnosis, Run, TaskTime};
 
 pub use anonymize::Anonymizer;
+pub use evidence::hot_keys::{skewed_shuffles, verdict};
 pub use job_fix::job_fix;
 pub use options::{Goal, Options, Prices, Thresholds};
 pub use portrait::portray;

@@ -81,10 +81,7 @@ pub fn compacted_text(done: &Compacted, look: Look) -> String {
         "",
         &format!("{rows}: the count and the checksum match in {}{footers}.", counted(done.folders, "folder")),
     );
-    page.paragraph(
-        "",
-        "The source is unchanged. Point its readers at the new folder, and delete the old one when you are sure.",
-    );
+    page.paragraph("", "The source is unchanged. Hidden files and the footers' own metadata were not copied.");
     page.finish()
 }
 

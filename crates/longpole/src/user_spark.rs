@@ -60,7 +60,7 @@ impl UserSpark {
         });
         let status = child.wait().map_err(|error| fail(&error))?;
         match said {
-            Heard { refusal: Some(reason), .. } => Err(fail(&reason)),
+            Heard { refusal: Some(reason), .. } => Err(unreadable("on Spark", &reason)),
             Heard { answer: Some(answer), .. } if status.success() => {
                 serde_json::from_str(&answer).map_err(|error| fail(&format!("the job's answer is garbled: {error}")))
             }

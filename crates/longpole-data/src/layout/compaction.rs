@@ -8,7 +8,17 @@ use longpole_model::units::count;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::table::{Codec, DataFile, Format, Table};
+use crate::table::{Codec, DataFile, Footer, Format, Table};
+
+/// What the user said of it.
+#[derive(Clone, Copy)]
+pub struct Wishes {
+    pub target_bytes: u64,
+    /// Of text files whose names do not say.
+    pub format: Option<Format>,
+    pub header: Option<bool>,
+    pub drops_nanoseconds: bool,
+}
 
 #[derive(Serialize)]
 pub struct Compaction {
@@ -45,21 +55,16 @@ pub struct Contents {
     rows_by_folder: BTreeMap<String, u64>,
     /// In lower case, as Spark matches them.
     columns: BTreeSet<String>,
-    has_int96: bool,
 }
 
 impl Compaction {
     /// `target` is what [`check_target`] gave.
-    pub fn of(
-        table: &Table,
-        target: String,
-        target_bytes: u64,
-        format: Option<Format>,
-        header: Option<bool>,
-    ) -> Result<Self, String> {
+    pub fn of(table: &Table, target: String, wishes: Wishes) -> Result<Self, String> {
+        super::check_finished(table)?;
         if let Some(obstacle) = super::obstacle(table) {
             return Err(obstacle);
         }
+        let Wishes { target_bytes, format, header, drops_nanoseconds } = wishes;
         let files: Vec<&DataFile> = table.files.iter().filter(|file| file.size > 0).collect();
         let format = one_format(table, &files, format)?;
         let header = match (format, header) {
@@ -71,16 +76,17 @@ impl Compaction {
             (Format::Csv | Format::Text, Some(header)) => header,
             _ => false,
         };
-        let (rows, contents) = match format {
+        let footers = match format {
             Format::Avro => {
                 return Err("Spark reads Avro files with one file's schema, so a rewrite could lose columns".to_owned());
             }
-            Format::Parquet | Format::Orc => {
-                Contents::read(table, &files).map(|(rows, contents)| (rows, Some(contents)))?
-            }
-            _ => (Vec::new(), None),
+            Format::Parquet | Format::Orc => footers(table, &files)?,
+            _ => Vec::new(),
         };
-        let largest = files.iter().max_by_key(|file| file.size).expect("a format was found in one");
+        check_footers(&files, &footers, drops_nanoseconds)?;
+        let (at, largest) =
+            files.iter().enumerate().max_by_key(|(_, file)| file.size).expect("a format was found in one");
+        let codec = largest.codec.or(footers.get(at).and_then(|footer| footer.codec));
         let extension =
             largest.name.rsplit('.').nth(largest.codec.is_some().into()).filter(|_| largest.format.is_some());
         let source_file = |(at, file): (usize, &&DataFile)| SourceFile {
@@ -88,22 +94,21 @@ impl Compaction {
             name: file.name.clone(),
             bytes: file.size,
             splittable: super::splits(file),
-            rows: rows.get(at).copied(),
+            rows: footers.get(at).map(|footer| footer.rows),
         };
         Ok(Self {
             source: for_spark(&table.location).map_err(|error| error.to_string())?,
             target,
             format: format.name(),
             extension: extension.unwrap_or(format.name()).to_owned(),
-            codec: largest
-                .codec
+            codec: codec
                 .map(|codec| if (format, codec) == (Format::Orc, Codec::Deflate) { "zlib" } else { codec.name() }),
             header,
             target_bytes,
             has_empty_files: files.len() < table.files.len(),
-            has_int96: contents.as_ref().is_some_and(|contents| contents.has_int96),
+            has_int96: footers.iter().any(|footer| footer.has_int96),
             files: files.iter().enumerate().map(source_file).collect(),
-            contents,
+            contents: (!footers.is_empty()).then(|| Contents::of(&files, &footers)),
         })
     }
 }
@@ -111,7 +116,9 @@ impl Compaction {
 fn one_format(table: &Table, files: &[&DataFile], given: Option<Format>) -> Result<Format, String> {
     let format_of = |file: &&DataFile| match table.format_of(file) {
         Ok(found) => found
+            .filter(|&found| found != Format::Text)
             .or(given)
+            .or(found)
             .ok_or(format!("the format of {} is unknown; if it is text, say which with --input-format", file.path())),
         Err(error) => Err(format!("{}: {error}", file.path())),
     };
@@ -128,28 +135,47 @@ fn one_format(table: &Table, files: &[&DataFile], given: Option<Format>) -> Resu
     }
 }
 
+fn footers(table: &Table, files: &[&DataFile]) -> Result<Vec<Footer>, String> {
+    let footer = |file: &&DataFile| match table.footer(file) {
+        Ok(footer) => footer.ok_or(format!("{} has no footer", file.path())),
+        Err(error) => Err(format!("the footer of {} cannot be read: {error}", file.path())),
+    };
+    files.par_iter().map(footer).collect()
+}
+
+/// Refuses losses that happen as Spark reads, which its checksum therefore cannot see.
+fn check_footers(files: &[&DataFile], footers: &[Footer], drops_nanoseconds: bool) -> Result<(), String> {
+    let first = |test: &dyn Fn(&Footer) -> bool| footers.iter().position(test).map(|at| files[at].path());
+    let is_unnamed = |footer: &Footer| footer.columns.iter().all(|column| column.starts_with("_col"));
+    if let Some((unnamed, named)) = first(&is_unnamed).zip(first(&|footer| !is_unnamed(footer))) {
+        return Err(format!(
+            "{unnamed} has its columns by position and {named} by name, so only the catalog can match them"
+        ));
+    }
+    match first(&|footer| footer.may_have_nanoseconds && !drops_nanoseconds) {
+        Some(path) => Err(format!(
+            "{path} may hold nanoseconds, which Spark cuts to microseconds; allow that with --drop-nanoseconds"
+        )),
+        None => Ok(()),
+    }
+}
+
 impl Contents {
-    /// Also gives each file's rows.
-    fn read(table: &Table, files: &[&DataFile]) -> Result<(Vec<u64>, Self), String> {
-        let footer = |file: &&DataFile| match table.footer(file) {
-            Ok(footer) => footer.ok_or(format!("{} has no footer", file.path())),
-            Err(error) => Err(format!("the footer of {} cannot be read: {error}", file.path())),
-        };
-        let footers: Vec<_> = files.par_iter().map(footer).collect::<Result<_, _>>()?;
+    fn of(files: &[&DataFile], footers: &[Footer]) -> Self {
         let mut contents = Self::default();
-        for (file, footer) in files.iter().zip(&footers) {
+        for (file, footer) in files.iter().zip(footers) {
             if footer.rows > 0 {
                 *contents.rows_by_folder.entry(file.folder.path.clone()).or_default() += footer.rows;
             }
-            contents.has_int96 |= footer.has_int96;
             contents.columns.extend(footer.columns.iter().map(|column| column.to_lowercase()));
         }
-        Ok((footers.iter().map(|footer| footer.rows).collect(), contents))
+        contents
     }
 
     /// How the footers of a copy differ, if they do.
     pub fn difference(&self, copy: &Table) -> Result<Option<String>, String> {
-        let (_, found) = Self::read(copy, &copy.files.iter().collect::<Vec<_>>())?;
+        let files: Vec<_> = copy.files.iter().collect();
+        let found = Self::of(&files, &footers(copy, &files)?);
         let lost =
             self.columns.difference(&found.columns).next().map(|column| format!("the column {column} is missing"));
         let mut folders = self.rows_by_folder.keys().chain(found.rows_by_folder.keys());
@@ -174,6 +200,14 @@ pub fn check_target(source: &str, target: &str) -> Result<String, String> {
         Some(Ok(1..)) => Err("it is not empty; name a new folder".to_owned()),
         Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => Err(error.to_string()),
         _ => Ok(whole),
+    }
+}
+
+/// Takes back the mark of success from a copy that turned out wrong. Remote storage is only ever read.
+pub fn mark_unfinished(target: &str) {
+    if let Some(folder) = local(target) {
+        // The caller reports the difference either way.
+        let _ = std::fs::rename(folder.join("_SUCCESS"), folder.join(super::UNFINISHED));
     }
 }
 

@@ -8,11 +8,21 @@ use longpole_model::layout::{ListedFile, ListedFolder, Listing};
 use longpole_model::redact::printable;
 use longpole_model::units::counted;
 
-pub use compaction::{Compaction, Contents, check_target};
+pub use compaction::{Compaction, Contents, Wishes, check_target, mark_unfinished};
 
 use crate::table::{DataFile, Format, Keeper, Kept, Table};
 
+const UNFINISHED: &str = "UNFINISHED";
+
+fn check_finished(table: &Table) -> Result<(), String> {
+    match table.files.iter().any(|file| file.name == UNFINISHED) {
+        true => Err("a compaction into it did not finish; delete it, and compact the source again".to_owned()),
+        false => Ok(()),
+    }
+}
+
 pub fn listing(table: &Table) -> Result<Listing, String> {
+    check_finished(table)?;
     if let Some(kept) = table.kept.as_ref().filter(|kept| kept.by != Keeper::StreamingSink) {
         return Err(format!("it is {}, whose folder also holds dead files. {}", kept.by, own_commands(kept)));
     }
@@ -63,9 +73,6 @@ fn splits(file: &DataFile) -> bool {
 
 /// Why a copy of the table's files would not be the table.
 fn obstacle(table: &Table) -> Option<String> {
-    if table.files.iter().any(|file| file.name == "UNFINISHED") {
-        return Some("A compaction into it did not finish. Delete it, and compact the source again.".to_owned());
-    }
     if let Some(kept) = &table.kept {
         return Some(format!("It is {}, whose log says which files count. {}", kept.by, own_commands(kept)));
     }

@@ -2,7 +2,7 @@
 
 mod dialect;
 
-use longpole_model::job_fix::{Heavy, HotKey, JobFix, Join, Remedy};
+use longpole_model::job_fix::{Heavy, HotKey, JobFix, Join, KeyColumn, Remedy};
 use longpole_model::units::bytes;
 use serde_json::json;
 
@@ -69,15 +69,13 @@ pub fn code(fix: &JobFix, remedy: &Remedy, hot: &HotKeys, dialect: Dialect) -> S
 fn join_entry(join: &Join, why: &str, steps: Vec<(&'static str, String)>) -> Entry {
     let (left, right) =
         if join.heavy_is_left { (&join.heavy.name, &join.other) } else { (&join.other, &join.heavy.name) };
-    let how = string(join.how);
     Entry {
         name: ["join_without_skew", "joinWithoutSkew"],
-        parameters: [
-            format!("left: DataFrame, right: DataFrame, on: Any, how: str = {how}"),
-            format!("left: DataFrame, right: DataFrame, on: Any, how: String = {how}"),
-        ],
+        parameters: ["str", "String"].map(|text| format!("left: DataFrame, right: DataFrame, on: Any, how: {text}")),
+        // Spark turns an outer join into an inner one under a filter, so the plan's type may not be the job's.
         usage: format!(
-            "Call {{call}}({left}, {right}, on, {how}) in place of {left}.join({right}, on, {how}), with the same `on`. {why}"
+            "Call {{call}}({left}, {right}, on, how) in place of {left}.join({right}, on, how), with the job's own `on` and `how`. Spark ran it as \"{}\". {why}",
+            join.how
         ),
         steps,
     }
@@ -102,11 +100,13 @@ fn salted_join(join: &Join, hot: &HotKeys, dialect: Dialect) -> Entry {
     let mut steps = salt(&join.heavy, [heavy, other], join.other_keys.iter().map(key).collect(), hot, dialect);
     let sides = if join.heavy_is_left { "spread, copied" } else { "copied, spread" };
     steps.push(("", format!("{}({sides}, on, how, \"{other}\")", dialect.pick("join_on_salt", "joinOnSalt"))));
-    let names =
-        |keys: &[longpole_model::job_fix::KeyColumn]| keys.iter().map(|key| &*key.name).collect::<Vec<_>>().join(", ");
     let why =
         format!("It must equate {} with {}, as it did in this run.", names(&join.heavy.keys), names(&join.other_keys));
     join_entry(join, &why, steps)
+}
+
+fn names(keys: &[KeyColumn]) -> String {
+    keys.iter().map(|key| &*key.name).collect::<Vec<_>>().join(", ")
 }
 
 /// The steps that give `spread` and `copied`.
@@ -158,9 +158,11 @@ fn window(rows: &Heavy, hot: &HotKeys, dialect: Dialect) -> Entry {
             "data: DataFrame, aggregates: Column*".to_owned(),
         ],
         usage: format!(
-            "Call {{call}}({0}, F.sum(\"x\").alias(\"total\")) in place of {0}.withColumn(\"total\", F.sum(\"x\").over(window)). \
-             It computes {0} twice, so that must give the same rows each time.",
-            rows.name
+            "Call {{call}}({0}, F.sum(\"x\").alias(\"total\")) to add new columns in place of F.sum(\"x\").over(window), where \
+             the window has no order and is partitioned by exactly {1}. It computes {0} twice, so that must give the same rows \
+             each time.",
+            rows.name,
+            names(&rows.keys)
         ),
         steps,
     }

@@ -1,5 +1,5 @@
 use clap::{Args, ValueEnum};
-use longpole_data::layout::{Compaction, check_target};
+use longpole_data::layout::{Compaction, Wishes, check_target, mark_unfinished};
 use longpole_data::table::{Format, Table};
 use longpole_model::layout::Compacted;
 use longpole_report::{Unreadable, layout as report};
@@ -28,6 +28,9 @@ pub struct Arguments {
     /// Whether each CSV file starts with a header
     #[arg(long, value_name = "BOOL")]
     header: Option<bool>,
+    /// Let times that another writer stored in nanoseconds be cut to microseconds
+    #[arg(long)]
+    drop_nanoseconds: bool,
     /// The format of text files whose names do not say
     #[arg(long, value_enum, value_name = "FORMAT")]
     input_format: Option<TextFormat>,
@@ -60,8 +63,17 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
         TextFormat::Json => Format::Json,
         TextFormat::Text => Format::Text,
     });
-    let compaction = Compaction::of(&source, target, arguments.target_size, format, arguments.header)
-        .map_err(|error| unreadable(data, &error))?;
+    let compaction = Compaction::of(
+        &source,
+        target,
+        Wishes {
+            target_bytes: arguments.target_size,
+            format,
+            header: arguments.header,
+            drops_nanoseconds: arguments.drop_nanoseconds,
+        },
+    )
+    .map_err(|error| unreadable(data, &error))?;
     let differs = |difference: &str| {
         terminal::complain(&unreadable(into, &format!("{difference}. Do not use it; the source is unchanged")));
         Ok(Outcome::GateTripped)
@@ -74,6 +86,7 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     if let Some(contents) = &compaction.contents
         && let Some(difference) = contents.difference(&copy).map_err(|error| unreadable(into, &error))?
     {
+        mark_unfinished(into);
         return differs(&difference);
     }
     let size = |table: &Table| table.files.iter().map(|file| file.size).sum();

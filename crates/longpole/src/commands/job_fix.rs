@@ -61,7 +61,7 @@ pub(super) fn run(
             None,
         )?,
         (TextOrJson::Text, Ok(code)) => terminal::print(&code, None)?,
-        (TextOrJson::Text, Err(reason)) => _ = writeln!(io::stderr(), "Nothing to change. {reason}"),
+        (TextOrJson::Text, Err(reason)) => _ = writeln!(io::stderr(), "No rewrite. {reason}"),
     }
     Ok(Outcome::Done)
 }

@@ -50,7 +50,7 @@ impl<'a> Series<'a> {
     }
 
     pub fn last_run_id(&self) -> Option<RunId> {
-        self.runs.iter().flatten().last().copied()
+        self.runs.iter().flatten().max().copied()
     }
 
     pub fn proposals(&self, policy: &Policy) -> Result<Proposals, Unreadable> {

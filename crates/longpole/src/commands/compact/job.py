@@ -20,8 +20,8 @@ from pyspark.sql import functions as F
 
 REQUEST = json.loads("__REQUEST__")
 IS_TEXT = REQUEST["format"] not in ("parquet", "orc")
-FILE, START, ROW, SLOT, PIECES, BYTES, ORDER, HEADER = (
-    f"longpole_{name}" for name in ("file", "start", "row", "slot", "pieces", "bytes", "order", "header")
+FILE, START, ROW, SLOT, PIECES, BYTES, ROWS, ORDER, HEADER = (
+    f"longpole_{name}" for name in ("file", "start", "row", "slot", "pieces", "bytes", "rows", "order", "header")
 )
 SETTINGS = {
     "spark.sql.files.ignoreCorruptFiles": "false",
@@ -36,6 +36,7 @@ KNOWN_FAILURES = {
     "CANNOT_MERGE_|Failed to merge|Failed merging": (
         "a column has different types in different files, so no one file can hold both; compact those folders apart"
     ),
+    "Illegal Parquet type|PARQUET_TYPE_ILLEGAL": "a column has a type that this Spark cannot read, such as nanoseconds",
     "READ_ANCIENT_DATETIME": (
         "it holds dates before 1582 or times before 1900, in a calendar that the files do not name; after --, set "
         "spark.sql.parquet.datetimeRebaseModeInRead and int96RebaseModeInRead as the table's readers do"
@@ -91,6 +92,10 @@ def own_columns(data: DataFrame) -> list[Column]:
     return [F.col("`" + name.replace("`", "``") + "`") for name in data.columns[:-3]]
 
 
+def has_odd_quotes(line: Column) -> Column:
+    return F.length(F.regexp_replace(line, '[^"]+', "")) % 2 == 1
+
+
 def survey(data: DataFrame, root: Any) -> dict[str, Found]:
     """By path below `root`."""
     hashed = []
@@ -108,7 +113,8 @@ def survey(data: DataFrame, root: Any) -> dict[str, Found]:
         F.sum(row_hash.cast("decimal(28,0)")),
         F.min(F.struct(START, ROW, line, row_hash)) if REQUEST["header"] else F.lit(None),
         F.max(is_odd),
-        F.max(F.length(F.regexp_replace(line, '[^"]+', "")) % 2 == 1),
+        # With a backslash as Spark's escape, and as an ordinary character.
+        F.max(has_odd_quotes(line) | has_odd_quotes(F.regexp_replace(line, r"\\.", ""))),
     ]
     found = {}
     prefix = root.toUri().getPath().rstrip("/") + "/"
@@ -121,6 +127,10 @@ def survey(data: DataFrame, root: Any) -> dict[str, Found]:
 
 def path_of(file: dict[str, Any]) -> str:
     return f"{file['folder']}/{file['name']}".lstrip("/")
+
+
+def is_whole_header(line: str) -> bool:
+    return bool(line.strip()) and "\r" not in line[:-1] and "\ufffd" not in line and line.count('"') % 2 == 0
 
 
 def check_source(found: dict[str, Found]) -> None:
@@ -136,8 +146,8 @@ def check_source(found: dict[str, Found]) -> None:
             raise Refusal(f"Spark read nothing of {path}, which is not empty")
         if seen and seen.has_odd_line:
             raise Refusal(f"{path} is not UTF-8 with one record on each line, so it cannot be joined to other files")
-        if seen and seen.header and ("\r" in seen.header[:-1] or "\ufffd" in seen.header):
-            raise Refusal(f"the header of {path} is not UTF-8, or its lines end in a bare carriage return")
+        if seen and seen.header is not None and not is_whole_header(seen.header):
+            raise Refusal(f"the first line of {path} is not a whole header in UTF-8 that ends in a line feed")
     if not any(seen.rows for seen in found.values()):
         raise Refusal("the table has no rows")
 
@@ -162,15 +172,16 @@ def arrange(found: dict[str, Found]) -> tuple[list[tuple[Any, ...]], list[tuple[
                 slots += [group] * pieces
                 filled = 0
             filled += file["bytes"]
-            places.append((seen.uri, len(slots) - pieces, pieces, file["bytes"], len(places), seen.header))
+            places.append((seen.uri, len(slots) - pieces, pieces, file["bytes"], seen.rows, len(places), seen.header))
     return places, slots
 
 
 def write(spark: SparkSession, data: DataFrame, found: dict[str, Found], into: str) -> list[tuple[str, str | None]]:
     places, slots = arrange(found)
-    schema = f"{FILE} string, {SLOT} long, {PIECES} long, {BYTES} long, {ORDER} long, {HEADER} string"
-    # Columnar files are cut between row groups. Compressed text has no position to cut at.
-    piece = F.expr(f"pmod(xxhash64(value), {PIECES})" if IS_TEXT else f"{START} * {PIECES} div {BYTES}")
+    schema = f"{FILE} string, {SLOT} long, {PIECES} long, {BYTES} long, {ROWS} long, {ORDER} long, {HEADER} string"
+    # How far into its file a row is: where its split starts, plus the rows that its task has read before it.
+    depth = f"{START} / {BYTES} + {ROW} % {2**33} / greatest({ROWS}, 1)"
+    piece = F.expr(f"least({PIECES} - 1, floor(({depth}) * {PIECES}))")
     placed = data.join(F.broadcast(spark.createDataFrame(places, schema)), FILE).withColumn(SLOT, F.col(SLOT) + piece)
     if REQUEST["header"]:
         # A line that equals the header further down is data.

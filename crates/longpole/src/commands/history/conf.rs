@@ -27,7 +27,7 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let mut series = Series::open(&ledger, format!("conf {job}"), Some(&job), &options)?;
     let judged = series.last_run_id();
     let latest = ledger.latest_runs(&job, if judged.is_some() { MOST_NEW_RUNS } else { 1 }).map_err(failed)?;
-    let new: Vec<_> = latest.into_iter().take_while(|&id| Some(id) != judged).collect();
+    let new: Vec<_> = latest.into_iter().filter(|&id| Some(id) > judged).collect();
     for id in new.into_iter().rev() {
         let run = ledger.load_run(id).map_err(failed)?;
         // Nothing records what was handed out, but the same trials always lead to the same offer.
