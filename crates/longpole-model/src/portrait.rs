@@ -105,6 +105,7 @@ pub struct StagePortrait {
     /// Its time on the critical path.
     pub critical_ms: u64,
     pub planned_tasks: u32,
+    pub finished_tasks: u64,
     pub failed_tasks: u64,
     pub totals: Totals,
     pub typical_ms: Option<u64>,

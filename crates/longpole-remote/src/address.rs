@@ -24,6 +24,10 @@ impl<'a> Address<'a> {
         is_scheme.then(|| Self { scheme: scheme.to_ascii_lowercase(), authority, path })
     }
 
+    pub(crate) fn is_web(&self) -> bool {
+        ["http", "https"].contains(&self.scheme.as_str())
+    }
+
     pub(crate) fn is_azure(&self) -> bool {
         ["abfs", "abfss", "wasb", "wasbs"].contains(&self.scheme.as_str())
     }
@@ -37,12 +41,32 @@ pub fn is_url(source: &str) -> bool {
 pub fn shown(url: &str) -> String {
     let Some(address) = Address::parse(url) else { return url.to_owned() };
     let mut rest = url.trim().split_once("://").map_or("", |(_, rest)| rest);
+    if address.is_web() {
+        return format!("{}://{}", address.scheme, host_and_path(rest));
+    }
     // A password may hold a slash, so what looks like a port may be its start.
     let has_password = address.authority.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
     if has_password || (address.authority.contains('@') && (!address.is_azure() || address.authority.contains(':'))) {
         rest = rest.rsplit_once('@').map_or(rest, |(_, host_and_path)| host_and_path);
     }
     format!("{}://{}", address.scheme, rest.split('?').next().unwrap_or_default())
+}
+
+/// Of a web address after its scheme. An `@` in its query, parameters or fragment ends no password.
+fn host_and_path(address: &str) -> String {
+    // A password that holds a bare `/`, `?` or `#` leaves no valid host. What follows its `@` may yet be a query's end.
+    if let Some((_, rest)) = address.split_once('@').filter(|_| Url::parse(&format!("http://{address}")).is_err()) {
+        return host_and_path(rest).split('&').next().unwrap_or_default().to_owned();
+    }
+    let mut segments = address.split(['?', '#']).next().unwrap_or_default().split('/');
+    let authority = segments.next().unwrap_or_default();
+    let shown = segments.fold(authority.to_owned(), |shown, segment| shown + "/" + without_parameters(segment));
+    shown.rsplit_once('@').filter(|_| authority.contains('@')).map_or(&*shown, |(_, rest)| rest).to_owned()
+}
+
+/// A segment of a path, less the likes of `;jsessionid=…`.
+pub(crate) fn without_parameters(segment: &str) -> &str {
+    segment.split(';').next().unwrap_or_default()
 }
 
 pub(crate) fn web(url: &str) -> Result<Url, Error> {
@@ -74,6 +98,11 @@ mod tests {
     fn a_shown_url_holds_no_secret() {
         for (url, expected) in [
             ("https://ada:pa55@history:18480/history/app-1?token=abc", "https://history:18480/history/app-1"),
+            ("http://ann:pw@shs:80/history/app-9/?u=ann@corp&sid=abc", "http://shs:80/history/app-9/"),
+            ("http://ann:p/w#d@shs/?u=ann@corp&sid=abc", "http://shs/"),
+            ("http://ann:p;w@shs/gw;a=b@c/jobs;jsessionid=abc#token=abc", "http://shs/gw/jobs"),
+            ("http://[::1]?u=ann@corp", "http://[::1]"),
+            ("https://knox/webhdfs/v1/ann@corp", "https://knox/webhdfs/v1/ann@corp"),
             ("https://tok3n@history/", "https://history/"),
             ("s3a://KEY:se/cr+et@bucket/logs", "s3a://bucket/logs"),
             ("abfss://logs@lake.dfs.core.windows.net/a?sv=1&sig=x", "abfss://logs@lake.dfs.core.windows.net/a"),

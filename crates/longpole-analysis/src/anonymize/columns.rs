@@ -25,13 +25,19 @@ pub fn is_id(text: &str) -> bool {
 pub struct Columns {
     with_ids: FxHashSet<String>,
     names: FxHashSet<String>,
+    /// Those that are applied to a column somewhere in the plan.
+    functions: FxHashSet<String>,
 }
 
 impl Columns {
     pub fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
         let (mut with_ids, mut made, mut values) = (FxHashSet::default(), Vec::new(), FxHashSet::default());
-        for text in texts.into_iter().filter_map(|text| text.split("PushedFilters").next()) {
-            with_ids.extend(sure_columns(text).map(str::to_owned));
+        let texts: Vec<_> = texts.into_iter().filter_map(|text| text.split("PushedFilters").next()).collect();
+        // A range does not print the column that it makes.
+        let has_range = texts.iter().any(|text| text.contains("Range ("));
+        let is_of_range = |column: &&str| has_range && column.starts_with("id#") && column.ends_with('L');
+        for text in &texts {
+            with_ids.extend(sure_columns(text).chain(columns(text).filter(is_of_range)).map(str::to_owned));
             made.extend(after(text, " AS ").flat_map(|rest| columns(first_word(rest))));
             values.extend(naming_values(text));
         }
@@ -45,7 +51,12 @@ impl Columns {
                 with_ids.insert(column.to_owned());
             }
         }
-        Self { names: with_ids.iter().map(|column| without_ids(column)).collect(), with_ids }
+        let names = with_ids.iter().map(|column| without_ids(column)).collect();
+        let known = Self { names, with_ids, functions: FxHashSet::default() };
+        let calls = texts.iter().flat_map(|text| brackets(text, "("));
+        let functions =
+            calls.filter(|(_, arguments)| known.are_in(arguments)).map(|(before, _)| last_word(before).into());
+        Self { functions: functions.collect(), ..known }
     }
 
     pub fn has(&self, word: &str) -> bool {
@@ -54,8 +65,14 @@ impl Columns {
         is_id(id) && (is_known || SUBQUERIES.contains(&name))
     }
 
+    /// A bare name proves nothing: `Plan(id)` may be a literal.
     pub fn are_in(&self, arguments: &str) -> bool {
-        arguments.split(is_delimiter).any(|word| self.has(word))
+        arguments.split(is_delimiter).any(|word| word.contains('#') && self.has(word))
+    }
+
+    /// Spark repeats such a function without ids in the names that it makes, as in `sum(amount)#12`.
+    pub fn are_given_to(&self, function: &str) -> bool {
+        self.functions.contains(function)
     }
 }
 
@@ -63,25 +80,40 @@ fn first_word(text: &str) -> &str {
     text.split(is_delimiter).next().unwrap_or_default()
 }
 
+fn last_word(text: &str) -> &str {
+    text.rsplit(is_delimiter).next().unwrap_or_default()
+}
+
+/// The text before each such bracket, and the text within it.
+fn brackets<'a>(text: &'a str, opening: &'static str) -> impl Iterator<Item = (&'a str, &'a str)> {
+    text.match_indices(opening).filter_map(move |(at, _)| Some((&text[..at], enclosed(&text[at..], opening)?)))
+}
+
 /// What follows each `lead`.
 fn after<'a>(text: &'a str, lead: &'static str) -> impl Iterator<Item = &'a str> {
     text.match_indices(lead).map(move |(at, _)| &text[at + lead.len()..])
 }
 
-/// A literal such as `order#4711` does not start an item of an operator's lists, or open a bracket other than `IN`'s.
+/// Those that an operator lists, or tests for null. A literal such as `order#4711` may stand anywhere else.
 fn sure_columns(text: &str) -> impl Iterator<Item = &str> {
-    let lists = split_arguments(text).into_iter().filter_map(|argument| enclosed(argument, "["));
-    let items = lists.chain(enclosed(text, "output=[")).flat_map(split_arguments);
-    let opened = after(text, "(").filter(|rest| !text[..text.len() - rest.len()].ends_with(" IN ("));
-    items.chain(opened).flat_map(|rest| columns(first_word(rest)))
+    let firsts = split_arguments(text).into_iter().filter_map(|argument| brackets(argument, "[").next());
+    let lists = firsts.filter(|(before, _)| !last_word(before).contains('#')).map(|(_, list)| list);
+    let items = lists.chain(enclosed(text, "output=[")).chain(enclosed(text, "] [")).flat_map(split_arguments);
+    let passed_on = items.filter(|item| !item[first_word(item).len()..].starts_with(" AS "));
+    passed_on.chain(after(text, "isnotnull(")).flat_map(|rest| columns(first_word(rest)))
 }
 
-/// The values after which Spark may name a column: a pivot's, and a literal that was given no name.
+/// The values after which Spark may name a column: a pivot's, a map's key, and a literal that was given no name.
 fn naming_values(text: &str) -> impl Iterator<Item = &str> {
     let arguments = text.match_indices("pivotfirst(").filter_map(|(at, lead)| enclosed(&text[at..], lead));
     let pivoted = arguments.flat_map(|arguments| split_arguments(arguments).into_iter().skip(2));
-    let unnamed = text.match_indices(" AS ").filter_map(|(at, _)| text[..at].rsplit(is_delimiter).next());
+    let unnamed = text.match_indices(" AS ").map(|(at, _)| last_word(&text[..at]));
     let compared = after(text, "= ").chain(after(text, "<=> ")).map(first_word);
-    let values = pivoted.chain(unnamed).chain(compared).filter(|value| !value.contains('#') && *value != "END");
+    let is_map = |before: &str| {
+        last_word(before).contains('#') || (before.ends_with([']', ')']) && !before.ends_with(" paths)"))
+    };
+    let keys = brackets(text, "[").filter(move |(before, _)| is_map(before)).map(|(_, key)| key);
+    let values =
+        pivoted.chain(keys).chain(unnamed).chain(compared).filter(|value| !value.contains('#') && *value != "END");
     values.flat_map(|value| value.split(|c: char| !c.is_alphanumeric() && c != '_')).filter(|word| !word.is_empty())
 }

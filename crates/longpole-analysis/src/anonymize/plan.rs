@@ -87,8 +87,12 @@ impl Reading<'_> {
             return self.is_count(before, after);
         }
         let arguments = after.starts_with('(').then(|| enclosed(after, "(")).flatten();
+        let fit_a_function = |arguments: &str| match arguments {
+            "" => !before.ends_with("= "),
+            _ => self.columns.are_in(arguments) || self.columns.are_given_to(word),
+        };
         let is_function = word.chars().all(|c| c.is_ascii_alphanumeric() || "_$".contains(c))
-            && arguments.is_some_and(|arguments| arguments.is_empty() || self.columns.are_in(arguments));
+            && arguments.is_some_and(fit_a_function);
         // In `state = OR` the word is a value, whatever else it means to Spark.
         let is_compared =
             before.ends_with("= ") && after.starts_with(')') && !["true", "false", "null"].contains(&word);
@@ -122,6 +126,11 @@ mod tests {
             ("Filter (城市#4 = 北京)", "Filter (城市#4 = value_1)"),
             ("Filter (city#2 = OR)", "Filter (city#2 = value_1)"),
             ("Filter note#3 IN (order#4711,Acme(UK),a b)", "Filter note#3 IN (value_1,value_2(value_3),value_4)"),
+            ("Filter (note#3 = Refund (order#1))", "Filter (note#3 = value_1 (value_2))"),
+            ("Filter (note#3 = HIV(city))", "Filter (note#3 = value_1(city))"),
+            ("Filter note#3 IN (Plan(id),b)", "Filter note#3 IN (value_1(id),value_2)"),
+            ("Project [note#3[Key] AS Key#9]", "Project [note#3[value_1] AS value_2]"),
+            ("Project [order#12 AS kind#9]", "Project [value_1 AS kind#9]"),
             ("Filter Contains(note#3, id=4711)", "Filter Contains(note#3, id=value_1)"),
             ("Project [id#1L, Paris AS Paris#9]", "Project [id#1L, value_1 AS value_2]"),
             (
@@ -147,6 +156,8 @@ mod tests {
         for text in [
             "SortMergeJoin(skew=true) [id#1L], [id#7L], LeftOuter",
             "HashAggregate(keys=[city#2], functions=[partial_count(1)])",
+            "HashAggregate(keys=[], functions=[sum(id#1L)], output=[sum(id)#9L])",
+            "Scan JDBCRelation [numPartitions=1] [day#7] PushedFilters: [Not(IsNull(day))]",
             "Exchange RoundRobinPartitioning(8), REPARTITION_BY_NUM, [plan_id=12]",
             "Project [monotonically_increasing_id() AS n#9L, ... 3 more fields]",
             "Window [rank(id#1L) AS r#9], [city#2], [id#1L ASC NULLS FIRST]",

@@ -75,6 +75,7 @@ impl Ranking {
                 to: since_start(cx.run, view.ended.max(view.submitted)),
                 critical_ms: self.critical_ms.get(&name(view)).copied().unwrap_or(0),
                 planned_tasks: view.planned_tasks,
+                finished_tasks: (view.tasks.len() as u64).min(view.planned_tasks.into()),
                 failed_tasks: view.lost.iter().filter(|lost| lost.failure.kind != FailureKind::Killed).count() as u64,
                 totals: view.totals,
                 typical_ms: (!view.tasks.is_empty()).then(|| view.typical_ms() as u64),

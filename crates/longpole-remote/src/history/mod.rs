@@ -21,6 +21,8 @@ const END_BYTES: u64 = 512;
 pub struct HistoryServer {
     client: Client,
     page: Page,
+    /// What the address is if the application in it turns out to be part of a proxy's path.
+    front: Page,
 }
 
 /// One try at an application, which has one log.
@@ -35,6 +37,7 @@ pub struct Attempt {
     pub duration_ms: Option<u64>,
     /// Its page, safe to show.
     pub url: String,
+    download_url: String,
 }
 
 #[derive(Deserialize)]
@@ -57,24 +60,35 @@ struct ListedAttempt {
 impl HistoryServer {
     /// Any web address but that of WebHDFS is taken for one.
     pub fn may_be_at(url: &str) -> bool {
-        Address::parse(url).is_some_and(|at| matches!(&*at.scheme, "http" | "https") && !url.contains(WEBHDFS_ROOT))
+        Address::parse(url).is_some_and(|at| at.is_web() && !url.contains(WEBHDFS_ROOT))
     }
 
     /// `url` may be that of any of its pages.
     pub fn new(remote: &Remote, url: &str) -> Result<Self, Error> {
-        Ok(Self { client: remote.client(url)?, page: Page::of(&address::web(url)?) })
+        let address = address::web(url)?;
+        Ok(Self { client: remote.client(url)?, page: Page::of(&address), front: Page::front(&address) })
     }
 
     /// What the URL names; else the applications with these ids; else all that started since then. The latest first.
     pub fn attempts(&self, ids: &[String], since_ms: Option<i64>) -> Result<Vec<Attempt>, Error> {
-        let ids = if self.page.application.is_some() { self.page.application.as_slice() } else { ids };
+        let is_front_page = || self.client.json::<Vec<Application>>(&(api(&self.front) + "?limit=1")).is_ok();
+        match self.attempts_at(&self.page, ids, since_ms) {
+            Err(error) if error.status == Some(404) && self.page.application.is_some() && is_front_page() => {
+                self.attempts_at(&self.front, ids, since_ms)
+            }
+            attempts => attempts,
+        }
+    }
+
+    fn attempts_at(&self, page: &Page, ids: &[String], since_ms: Option<i64>) -> Result<Vec<Attempt>, Error> {
+        let ids = if page.application.is_some() { page.application.as_slice() } else { ids };
         let applications = match ids {
-            [] => self.all_applications(since_ms)?,
-            ids => ids.iter().map(|id| self.application(id)).collect::<Result<_, _>>()?,
+            [] => self.all_applications(page, since_ms)?,
+            ids => ids.iter().map(|id| self.application(page, id)).collect::<Result<_, _>>()?,
         };
-        let mut attempts: Vec<_> = applications.iter().flat_map(|application| self.attempts_of(application)).collect();
+        let mut attempts: Vec<_> = applications.iter().flat_map(|application| attempts_of(page, application)).collect();
         attempts.sort_by_key(|attempt| Reverse(attempt.started_ms));
-        let Some(wanted) = &self.page.attempt else { return Ok(attempts) };
+        let Some(wanted) = &page.attempt else { return Ok(attempts) };
         let known: Vec<_> = attempts.iter().filter_map(|attempt| attempt.attempt.clone()).collect();
         // YARN links to attempt 1 of an application that numbers none.
         attempts.retain(|attempt| attempt.attempt.as_deref().unwrap_or("1") == wanted);
@@ -87,9 +101,8 @@ impl HistoryServer {
 
     /// The attempt's log, as a zip in a nameless temporary file. The server sends no ranges, so a retry starts over.
     pub fn download(&self, attempt: &Attempt, on_bytes: impl Fn(u64)) -> Result<File, Error> {
-        let url = format!("{}/{}/logs", self.api(), path_of(&attempt.id, attempt.attempt.as_deref()));
         let unsaved = |error: io::Error| Error::new(format!("the download cannot be saved (see TMPDIR): {error}"));
-        self.client.send(&Request::get(&url), |mut reply| {
+        self.client.send(&Request::get(&attempt.download_url), |mut reply| {
             let mut file = tempfile::tempfile().map_err(unsaved)?;
             reply.copy_to(&mut file, &on_bytes)?;
             let (size, [start, end]) = ends(&mut file).map_err(unsaved)?;
@@ -105,29 +118,32 @@ impl HistoryServer {
         })
     }
 
-    fn api(&self) -> String {
-        format!("{}/api/v1/applications", self.page.server)
-    }
-
-    fn all_applications(&self, since_ms: Option<i64>) -> Result<Vec<Application>, Error> {
+    fn all_applications(&self, page: &Page, since_ms: Option<i64>) -> Result<Vec<Application>, Error> {
         let since = since_ms.and_then(|ms| Timestamp::from_millisecond(ms).ok());
         let query = since.map(|since| since.strftime("?minDate=%F").to_string()).unwrap_or_default();
-        self.client.json(&(self.api() + &query)).map_err(|error| {
+        self.client.json(&(api(page) + &query)).map_err(|error| {
             with_hint(error, "No History Server is there; give the address of its front page, with any proxy's path")
         })
     }
 
-    fn application(&self, id: &str) -> Result<Application, Error> {
-        self.client.json(&format!("{}/{}", self.api(), escape(id))).map_err(|error| {
+    fn application(&self, page: &Page, id: &str) -> Result<Application, Error> {
+        self.client.json(&format!("{}/{}", api(page), escape(id))).map_err(|error| {
             let hint = format!(
                 "The server may not have seen {id} yet, or have cleaned it up; `longpole list` shows what it has"
             );
             with_hint(error, &hint)
         })
     }
+}
 
-    fn attempts_of(&self, application: &Application) -> impl Iterator<Item = Attempt> {
-        application.attempts.iter().map(|listed| Attempt {
+fn api(page: &Page) -> String {
+    format!("{}/api/v1/applications", page.server)
+}
+
+fn attempts_of(page: &Page, application: &Application) -> impl Iterator<Item = Attempt> {
+    application.attempts.iter().map(|listed| {
+        let path = path_of(&application.id, listed.attempt_id.as_deref());
+        Attempt {
             id: application.id.clone(),
             attempt: listed.attempt_id.clone(),
             name: application.name.clone().unwrap_or_default(),
@@ -136,9 +152,10 @@ impl HistoryServer {
             duration_ms: listed
                 .completed
                 .then(|| listed.end_time_epoch.saturating_sub(listed.start_time_epoch).max(0) as u64),
-            url: format!("{}/history/{}", self.page.server, path_of(&application.id, listed.attempt_id.as_deref())),
-        })
-    }
+            url: format!("{}/history/{path}", page.server),
+            download_url: format!("{}/{path}/logs", api(page)),
+        }
+    })
 }
 
 fn path_of(id: &str, attempt: Option<&str>) -> String {

@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use crate::address::unescape;
+use crate::address::{unescape, without_parameters};
 
 #[derive(Debug, PartialEq)]
 pub(super) struct Page {
@@ -14,23 +14,34 @@ pub(super) struct Page {
 
 impl Page {
     pub(super) fn of(url: &Url) -> Self {
-        let path: Vec<_> = url.path().split('/').filter(|segment| !segment.is_empty()).collect();
-        // A proxy's own path may hold "history" too, but every kind of application id has a digit.
-        let names_application = |pair: &[&str]| pair[0] == "history" && pair[1].contains(|c: char| c.is_ascii_digit());
-        let (prefix, rest) = if let Some(at) = path.windows(2).rposition(|pair| pair == ["api", "v1"]) {
-            (&path[..at], path[at + 2..].strip_prefix(&["applications"]).unwrap_or_default())
-        } else if let Some(at) = path.windows(2).rposition(names_application) {
-            (&path[..at], &path[at + 1..])
-        } else {
-            (&path[..], &[][..])
+        let path = segments(url);
+        // A proxy's own path may hold either mark, so the last one counts. Every kind of application id has a digit.
+        let split = |at: usize| match &path[at..] {
+            ["api", "v1"] | ["api", "v1", "version", ..] => Some((&path[..at], &[][..])),
+            ["api", "v1", "applications", rest @ ..] => Some((&path[..at], rest)),
+            ["history", id, ..] if id.contains(|c: char| c.is_ascii_digit()) => Some((&path[..at], &path[at + 1..])),
+            _ => None,
         };
-        let origin = url.origin().ascii_serialization();
+        let (prefix, rest) = (0..path.len()).rev().find_map(split).unwrap_or((&path, &[]));
         Self {
-            server: prefix.iter().fold(origin, |server, segment| server + "/" + segment),
+            server: server(url, prefix),
             application: rest.first().map(|id| unescape(id)),
             attempt: rest.get(1).filter(|id| id.bytes().all(|byte| byte.is_ascii_digit())).map(|id| (*id).to_owned()),
         }
     }
+
+    /// The other reading of an address such as `/history/spark3/`: all of it is a proxy's path.
+    pub(super) fn front(url: &Url) -> Self {
+        Self { server: server(url, &segments(url)), application: None, attempt: None }
+    }
+}
+
+fn segments(url: &Url) -> Vec<&str> {
+    url.path().split('/').map(without_parameters).filter(|segment| !segment.is_empty()).collect()
+}
+
+fn server(url: &Url, path: &[&str]) -> String {
+    path.iter().fold(url.origin().ascii_serialization(), |server, segment| server + "/" + segment)
 }
 
 #[cfg(test)]
@@ -54,6 +65,11 @@ mod tests {
                 Some("app-1"),
                 Some("1"),
             ),
+            ("/gw;jsessionid=a/history/app-1;jsessionid=b", "/gw", Some("app-1"), None),
+            ("/api/v1/services/shs:80/proxy/", "/api/v1/services/shs:80/proxy", None, None),
+            ("/api/v1/services/shs:80/proxy/history/app-1/jobs/", "/api/v1/services/shs:80/proxy", Some("app-1"), None),
+            ("/history/spark3/api/v1/applications/app-1", "/history/spark3", Some("app-1"), None),
+            ("/shs/api/v1/", "/shs", None, None),
             ("/api/v1/version", "", None, None),
             ("/shs/api/v1/applications?status=completed", "/shs", None, None),
             ("/api/v1/applications/app-1/stages/3/0", "", Some("app-1"), None),

@@ -19,6 +19,7 @@ use crate::retry::Retry;
 use crate::{Error, address};
 
 const MAX_REDIRECTS: usize = 10;
+const SECRET_PARAMETERS: [&str; 5] = ["delegation", "token", "signature", "credential", "ticket"];
 
 #[derive(Clone)]
 pub struct Request {
@@ -66,6 +67,11 @@ pub(crate) trait Credentials: Send + Sync {
 
     /// What to do about being turned away.
     fn advice(&self, status: StatusCode) -> String;
+
+    /// What to do about being turned away by another server, after a redirect.
+    fn advice_elsewhere(&self) -> &'static str {
+        "Give that address"
+    }
 }
 
 pub struct Client {
@@ -103,7 +109,7 @@ impl Client {
             let at_home = is_same_server(&home, &url);
             let mut parts = request.parts(&target)?;
             if at_home {
-                secrets = self.credentials.sign(&mut parts)?;
+                secrets.extend(self.credentials.sign(&mut parts)?);
             }
             let response = self.wire.exchange(parts, &request.body)?;
             let status = response.status();
@@ -111,6 +117,7 @@ impl Client {
             if let Some(location) = location {
                 url = redirected(&url, location)?;
                 target = url.to_string();
+                secrets.extend(secrets_in_query(&url));
                 // A body that is read to its end leaves the connection for the next request.
                 let _ = response.into_body().with_config().limit(1 << 16).read_to_vec();
             } else if status == StatusCode::UNAUTHORIZED
@@ -125,7 +132,11 @@ impl Client {
                     false => format!(
                         "The request was redirected to {}, which gets no credentials. {}",
                         url.origin().ascii_serialization(),
-                        if status.is_success() { self.credentials.advice(status) } else { "Give that address".into() }
+                        if status.is_success() {
+                            self.credentials.advice(status)
+                        } else {
+                            self.credentials.advice_elsewhere().into()
+                        }
                     ),
                 };
                 let reply = Reply::new(response, advice);
@@ -149,6 +160,14 @@ fn redirected(from: &Url, location: &HeaderValue) -> Result<Url, Error> {
     }
     to.set_fragment(None);
     Ok(to)
+}
+
+/// The tokens and signatures that a server put in a redirect, as they are sent and as they are read.
+fn secrets_in_query(url: &Url) -> impl Iterator<Item = String> {
+    let is_secret = |name: &str| name == "sig" || SECRET_PARAMETERS.iter().any(|word| name.contains(word));
+    let pairs = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
+    let values = pairs.filter(move |(name, _)| is_secret(&name.to_ascii_lowercase()));
+    values.flat_map(|(_, value)| [value.to_owned(), address::unescape(value)])
 }
 
 /// A move from http to https on the usual ports stays with the server.

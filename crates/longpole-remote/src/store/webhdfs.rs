@@ -67,7 +67,9 @@ impl WebHdfs {
         let hadoop_form = |scheme, port| {
             let has_port = address.authority.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
             let port = if has_port { "" } else { port };
-            address::web(&format!("{scheme}://{}{port}{WEBHDFS_ROOT}/{}", address.authority, escape_path(address.path)))
+            // Any other `?` is part of a name.
+            let (path, query) = address.path.split_at(address.path.find("?delegation=").unwrap_or(address.path.len()));
+            address::web(&format!("{scheme}://{}{port}{WEBHDFS_ROOT}/{}{query}", address.authority, escape_path(path)))
         };
         let url = match address.scheme.as_str() {
             "webhdfs" => hadoop_form("http", ":9870"),
@@ -78,7 +80,9 @@ impl WebHdfs {
             Error::new(format!("files cannot be listed over plain HTTP; a WebHDFS address has {WEBHDFS_ROOT} in it"))
         })?;
         let user = variable("HADOOP_USER_NAME").or_else(|| variable("USER"));
-        let client = remote.client_with(HadoopLogin { login: Login::new(&remote.settings.identity, &url), user })?;
+        let delegation = url.query_pairs().find(|(name, _)| name == "delegation").map(|(_, token)| token.into_owned());
+        let login = Login::new(&remote.settings.identity, &url);
+        let client = remote.client_with(HadoopLogin { login, user, delegation })?;
         let base = format!("{}{gateway}{WEBHDFS_ROOT}", url.origin().ascii_serialization());
         Ok((Self { client, base }, unescape(path.trim_start_matches('/'))))
     }
@@ -127,21 +131,27 @@ impl Store for WebHdfs {
 struct HadoopLogin {
     login: Login,
     user: Option<String>,
+    /// A token from the URL, which says who is asking in place of `user`.
+    delegation: Option<String>,
 }
 
 impl HadoopLogin {
-    fn claimed_user(&self) -> Option<&str> {
-        self.user.as_deref().filter(|_| self.login.is_nameless())
+    /// The parameter that says who is asking, and its value.
+    fn claim(&self) -> Option<(&'static str, &str)> {
+        let user = self.user.as_deref().filter(|_| self.login.is_nameless());
+        self.delegation.as_deref().map(|token| ("delegation=", token)).or(user.map(|user| ("user.name=", user)))
     }
 }
 
 impl Credentials for HadoopLogin {
     fn sign(&self, request: &mut Parts) -> Result<Vec<String>, Error> {
-        let is_named = request.uri.query().is_some_and(|query| query.contains("user.name="));
-        if let Some(user) = self.claimed_user().filter(|_| !is_named) {
-            add_parameter(request, &format!("user.name={}", escape(user)));
+        let query = request.uri.query().unwrap_or_default();
+        if let Some((name, value)) = self.claim().filter(|(name, _)| !query.contains(name)) {
+            add_parameter(request, &format!("{name}{}", escape(value)));
         }
-        self.login.sign(request)
+        let mut secrets = self.login.sign(request)?;
+        secrets.extend(self.delegation.iter().flat_map(|token| [escape(token), token.clone()]));
+        Ok(secrets)
     }
 
     fn accept_challenge(&self, headers: &HeaderMap) -> bool {
@@ -150,8 +160,15 @@ impl Credentials for HadoopLogin {
 
     fn advice(&self, status: StatusCode) -> String {
         match status {
+            _ if self.delegation.is_some() => {
+                "The delegation token in the URL may have expired, or be that of a user without access".to_owned()
+            }
             StatusCode::FORBIDDEN if self.login.is_nameless() => "HADOOP_USER_NAME says who is asking".to_owned(),
             _ => self.login.advice(status),
         }
+    }
+
+    fn advice_elsewhere(&self) -> &'static str {
+        "If it is a DataNode, its log says why it refused what the NameNode allowed"
     }
 }

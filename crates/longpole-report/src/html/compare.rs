@@ -6,12 +6,13 @@ use longpole_model::units::duration;
 use maud::{Markup, html};
 
 use super::parts::table::{Cell, Table};
-use super::parts::{Tone, meter, notices, section, span};
+use super::parts::{Tone, meter, notices, section, span, unread};
 use super::shell::{self, Sharing};
+use crate::Unreadable;
 use crate::compare::phrases;
 use crate::diagnose::cluster;
 
-pub fn compare(comparison: &Comparison, sharing: Sharing) -> String {
+pub fn compare(comparison: &Comparison, errors: &[Unreadable], sharing: Sharing) -> String {
     let causes_heading = format!("Where the {} came from", phrases::signed(comparison.change_ms));
     let sections = [
         ("causes", "Causes", causes_heading.as_str(), "Each bar starts where the last one ended.", causes(comparison)),
@@ -26,6 +27,7 @@ pub fn compare(comparison: &Comparison, sharing: Sharing) -> String {
         div.view {
             (shell::bar(&links.into_iter().map(|(id, name)| (id.to_owned(), name)).collect::<Vec<_>>()))
             main {
+                (unread(errors))
                 (verdict(comparison))
                 (notices(&comparison.warnings))
                 @for (id, _, heading, note, body) in shown() { (section(id, heading, note, body)) }

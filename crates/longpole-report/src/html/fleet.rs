@@ -8,7 +8,7 @@ use longpole_model::{Diagnosis, Severity};
 use maud::{Markup, html};
 
 use super::parts::table::{Cell, Table};
-use super::parts::{Tone, chip, notices, section, stat};
+use super::parts::{Tone, chip, section, stat, unread};
 use super::run::Report;
 use super::shell::{self, Sharing};
 use crate::Unreadable;
@@ -19,7 +19,6 @@ pub const MOST_PORTRAITS: usize = 20;
 /// Reports have their charts until the page is this large, and then only their findings until it is that large.
 const BYTES_WITH_CHARTS: usize = 2_200_000;
 const BYTES_WITH_FINDINGS: usize = 2_800_000;
-const MOST_ERRORS: usize = 20;
 
 /// `portraits` goes with `diagnoses`, one for one.
 pub fn diagnose(
@@ -54,12 +53,6 @@ pub fn diagnose(
 
 fn id(at: usize) -> String {
     format!("app-{}", at + 1)
-}
-
-fn unread(errors: &[Unreadable]) -> Markup {
-    let named = errors.iter().take(MOST_ERRORS).map(|it| format!("Could not read {}: {}", it.source, it.error));
-    let more = errors.len().checked_sub(MOST_ERRORS).filter(|&more| more > 0);
-    notices(named.chain(more.map(|more| format!("Could not read {} more", count(more as u64)))))
 }
 
 /// The first `linked` of `ranked` have a report on the page.

@@ -1,28 +1,34 @@
 //! The page of `predict`.
 
-use longpole_model::prediction::Prediction;
+use longpole_model::Manager;
+use longpole_model::prediction::{Point, Prediction, Shape, Sizing};
 use longpole_model::stats::share;
 use longpole_model::units::duration;
 use maud::{Markup, html};
 
 use super::curve::{self, spoken, spoken_part};
-use super::parts::{Tone, chip, meter, notices, section, sentence};
+use super::parts::{Tone, chip, code, meter, notices, section, sentence, unread};
 use super::run::masthead;
 use super::shell::{self, Sharing};
+use crate::Unreadable;
 use crate::diagnose::title;
 use crate::predict as phrases;
 
 /// The terminal report opens with the run's name and its facts.
 const TITLE_LINES: usize = 2;
 
-pub fn predict(prediction: &Prediction, sharing: Sharing) -> String {
+pub fn predict(prediction: &Prediction, errors: &[Unreadable], sharing: Sharing) -> String {
     let only_remarks = Prediction { effects: Vec::new(), sizing: None, ..prediction.clone() };
     let remarks = spoken(|look| phrases::text(&only_remarks, look));
+    let sizing_to_lead =
+        prediction.sizing.as_ref().filter(|it| it.deadline_ms.is_some() || prediction.effects.is_empty());
     let body = html! {
         div.view {
             (shell::bar(&[]))
             main {
                 (masthead(&prediction.overview, &prediction.usage))
+                (unread(errors))
+                @if let Some(sizing) = sizing_to_lead { (size(prediction, sizing)) }
                 @if !prediction.effects.is_empty() { (change(prediction)) }
                 @if let Some(sizing) = &prediction.sizing {
                     (section("size", curve::HEADING, curve::NOTE, &html! {
@@ -38,6 +44,43 @@ pub fn predict(prediction: &Prediction, sharing: Sharing) -> String {
         }
     };
     shell::page(&title(&prediction.overview), sharing, &body)
+}
+
+/// The answer to the deadline, or else the knee.
+fn size(prediction: &Prediction, sizing: &Sizing) -> Markup {
+    let point = sizing.cheapest.as_ref().unwrap_or(&sizing.curve[sizing.knee]);
+    let size = phrases::size(prediction, point);
+    let knee = format!("The knee is at {size}: past it, doubling saves little.");
+    let (tone, headline) = match (sizing.deadline_ms.map(duration), &sizing.cheapest) {
+        (Some(deadline), Some(_)) => (Tone::Good, format!("The cheapest size within {deadline} is {size}.")),
+        (Some(deadline), None) => (Tone::Warning, format!("No size is sure to finish within {deadline}. {knee}")),
+        (None, _) => (Tone::Accent, knee),
+    };
+    let outcome = |point: &Point| {
+        format!("{} for {} core-hours", duration(point.time_ms.likely as u64), phrases::hours(point.cost.core_hours))
+    };
+    html! {
+        section.card.verdict.(tone) id="verdict" {
+            h2.headline { (headline) }
+            p {
+                "Predicted" @if !prediction.effects.is_empty() { ", with the changes below" } ": "
+                (outcome(point)) " (" (phrases::range(point)) "). Recorded with "
+                (phrases::size(prediction, &prediction.observed)) ": " (outcome(&prediction.observed)) "."
+            }
+            (code(&setting(prediction, point.shape)))
+        }
+    }
+}
+
+/// What holds that size throughout, as the prediction takes it to be held.
+fn setting(prediction: &Prediction, Shape { executors, executor_cores, .. }: Shape) -> String {
+    let count = match prediction.overview.manager {
+        _ if prediction.cluster.is_some() => return format!("\"num_workers\": {executors}"),
+        Manager::Local if executors == 1 => return format!("--master 'local[{executor_cores}]'"),
+        Manager::Standalone => format!("--total-executor-cores {}", u64::from(executors) * u64::from(executor_cores)),
+        _ => format!("--num-executors {executors}"),
+    };
+    format!("{count} --executor-cores {executor_cores} --conf spark.dynamicAllocation.enabled=false")
 }
 
 fn change(prediction: &Prediction) -> Markup {

@@ -9,7 +9,7 @@ use longpole_remote::{Attempt, Error, HistoryServer};
 
 const DAY_MS: i64 = 86_400_000;
 
-#[derive(Args, Default, PartialEq)]
+#[derive(Args, Clone, Default, PartialEq)]
 #[command(next_help_heading = "Choosing applications")]
 pub struct Selection {
     /// Only the application with this id; may be given several times
@@ -32,6 +32,13 @@ pub struct Selection {
 impl Selection {
     pub fn is_everything(&self) -> bool {
         *self == Self::default()
+    }
+
+    /// The same choice, once for each `--app`.
+    pub fn by_application(&self) -> Vec<Self> {
+        let first_mentions = self.ids.iter().enumerate().filter(|&(at, id)| !self.ids[..at].contains(id));
+        let each = first_mentions.map(|(_, id)| Self { ids: vec![id.clone()], ..self.clone() });
+        if self.ids.is_empty() { vec![self.clone()] } else { each.collect() }
     }
 
     pub fn has_run(&self, run: &Run) -> bool {

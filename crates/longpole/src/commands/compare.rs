@@ -1,3 +1,5 @@
+mod sides;
+
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -7,13 +9,13 @@ use longpole_report::{Unreadable, compare as report, html};
 use super::Outcome;
 use super::diagnose::redaction::Redaction;
 use crate::access::Access;
-use crate::load::Loader;
 use crate::{side_files, terminal};
 
 #[derive(Args)]
 #[command(
     override_usage = "longpole compare [OPTIONS] BEFORE AFTER
        longpole compare [OPTIONS] --before SOURCE... --after SOURCE...
+       longpole compare [OPTIONS] SOURCE --app BEFORE --app AFTER
        longpole compare [OPTIONS] --job NAME",
     after_help = "Examples:
   longpole compare YESTERDAY TODAY                      why did it get slower?
@@ -26,7 +28,7 @@ pub struct Arguments {
     #[arg(value_name = "BEFORE", required_unless_present_any = ["before", "after", "job"], conflicts_with_all = ["before", "after"])]
     earlier: Option<PathBuf>,
     /// The later event log, folder or URL
-    #[arg(value_name = "AFTER", required_unless_present_any = ["before", "after", "job"])]
+    #[arg(value_name = "AFTER", required_unless_present_any = ["before", "after", "job", "ids"])]
     later: Option<PathBuf>,
     /// A job in the ledger: its latest run against the good runs before it
     #[arg(long, value_name = "NAME", conflicts_with_all = ["earlier", "later", "before", "after"])]
@@ -81,7 +83,8 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let options = side_files::options(arguments.config.as_deref())?;
-    let sides = [(&arguments.earlier, &arguments.before), (&arguments.later, &arguments.after)];
+    let sources = [(&arguments.earlier, &arguments.before), (&arguments.later, &arguments.after)]
+        .map(|(one, several)| if one.is_some() { one.as_slice() } else { several });
     let redaction = &arguments.redaction;
     let profile = |run, source: &str| {
         let (run, source) = redaction.run(run, source);
@@ -89,10 +92,7 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     };
     let loaded = match &arguments.job {
         Some(job) => super::history::stored::sides(job, profile)?,
-        None => terminal::with_progress(|progress| {
-            let loader = Loader::new(&arguments.access, progress, profile);
-            sides.map(|(one, several)| loader.load(if one.is_some() { one.as_slice() } else { several }))
-        }),
+        None => sides::load(sources, &arguments.access, profile)?,
     };
     let mut errors = Vec::new();
     let [before, after] = loaded.map(|side| {
@@ -110,7 +110,9 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     });
     let report = match (format, &comparison) {
         (Format::Text, Some(comparison)) => Some(report::text(comparison, terminal::look(arguments.verbose))),
-        (Format::Html, Some(comparison)) => Some(html::compare(comparison, redaction.sharing())),
+        (Format::Html, Some(comparison)) => {
+            Some(html::compare(comparison, &redaction.errors(&errors), redaction.sharing()))
+        }
         (Format::Markdown, Some(comparison)) => Some(report::markdown(comparison)),
         // With nothing to say, an earlier report in the output file is worth more than an empty one.
         (Format::Json, _) if comparison.is_some() || arguments.output.is_none() => {

@@ -139,7 +139,7 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
         let report = match format {
             Format::Text => report::text(&prediction, terminal::look(false)),
             Format::Json => report::json(&prediction),
-            Format::Html => html::predict(&prediction, redaction.sharing()),
+            Format::Html => html::predict(&prediction, &redaction.errors(&errors), redaction.sharing()),
         };
         terminal::print(&report, arguments.output.as_deref())?;
     }

@@ -1,5 +1,6 @@
 //! Finds the logs at a URL.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -28,13 +29,22 @@ pub(super) fn find(remote: &Remote, url: &str, selection: &Selection, progress: 
         return in_store(remote, url, selection);
     }
     let server = Arc::new(HistoryServer::new(remote, url)?);
-    let attempts = selection.attempts_on(&server)?;
+    let (mut attempts, mut unknown) = (Vec::new(), Vec::new());
+    for one in selection.by_application() {
+        match one.attempts_on(&server) {
+            Err(error) if error.status() == Some(404) && selection.ids.len() > 1 => {
+                unknown.push((failing(longpole_remote::shown(url), error), None));
+            }
+            found => attempts.extend(found?),
+        }
+    }
+    attempts.sort_by_key(|attempt| Reverse(attempt.started_ms));
     let log = |attempt: Attempt| {
         let (server, wanted, progress) = (server.clone(), attempt.clone(), progress.clone());
         let download = move || Ok(Arrived::Whole(server.download(&wanted, |bytes| progress.advance(bytes))?));
         (Log::of(Blob::download(attempt.url.clone(), 0, false, download)), Some(attempt))
     };
-    Ok(Found { logs: attempts.into_iter().map(log).collect(), requests: SERVER_REQUESTS })
+    Ok(Found { logs: attempts.into_iter().map(log).chain(unknown).collect(), requests: SERVER_REQUESTS })
 }
 
 fn in_store(remote: &Remote, url: &str, selection: &Selection) -> Result<Found, Error> {
@@ -48,8 +58,7 @@ fn in_store(remote: &Remote, url: &str, selection: &Selection) -> Result<Found, 
     let too_old: HashSet<_> = listing.objects.iter().filter(is_too_old).map(|object| object.url.clone()).collect();
     let mut logs = longpole_spark::group(listing.objects.into_iter().map(blob).collect());
     logs.retain(|log| !log.part_names().all(|name| too_old.contains(name)));
-    let unlisted = |(url, error): (String, Error)| Log::of(Blob::download(url, 0, true, || Err(error.into())));
-    logs.extend(listing.unlisted.into_iter().map(unlisted));
+    logs.extend(listing.unlisted.into_iter().map(|(url, error)| failing(url, error)));
     // Spark names a log for its application. Databricks does not, so if an id is in no name, all are read.
     let is_named_for = |log: &Log, id: &str| {
         log.name.split(id).skip(1).any(|after| !after.starts_with(|next: char| next.is_ascii_alphanumeric()))
@@ -59,6 +68,11 @@ fn in_store(remote: &Remote, url: &str, selection: &Selection) -> Result<Found, 
         logs.retain(|log| ids().any(|id| is_named_for(log, id)));
     }
     Ok(Found { logs: logs.into_iter().map(|log| (log, None)).collect(), requests: STORE_REQUESTS })
+}
+
+/// Stands for what could not be listed, so that it is reported beside the logs that could.
+fn failing(url: String, error: Error) -> Log {
+    Log::of(Blob::download(url, 0, true, || Err(error.into())))
 }
 
 fn blob(object: Object) -> Blob {

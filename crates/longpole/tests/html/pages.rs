@@ -51,8 +51,10 @@ fn an_unreadable_log_leaves_an_earlier_page_alone_and_is_named_beside_a_readable
     let folder = Log::healthy().folder().with("report.html", "earlier");
     folder.run(&["diagnose", "missing", "-o", "report.html"]).refuses(&["missing"]);
     assert_eq!(fs::read_to_string(folder.path("report.html")).unwrap(), "earlier");
-    let ran = folder.run(&["diagnose", "log", "missing", "--format", "html"]).exits(2);
-    assert!(ran.stdout.contains("Could not read missing: no such file"));
+    for command in [&["diagnose"][..], &["predict"], &["compare", "--before", "log", "--after"]] {
+        let ran = folder.run(&[command, &["log", "missing", "--format", "html"]].concat()).exits(2);
+        assert!(ran.stdout.contains("Could not read missing: no such file"), "{command:?}");
+    }
 }
 
 #[test]
@@ -115,4 +117,56 @@ fn a_comparison_gives_its_verdict_and_still_trips_the_gate() {
     let ran = Folder::new().run(&["compare", &before, &after, "--format", "html", "--fail-on", "regression"]).exits(1);
     assert!(found(&ran.stdout, r"<h1[^>]*>(.*?)</h1>")[0].ends_with("The largest cause: more skew."));
     assert_links_lead_somewhere(&ran.stdout);
+}
+
+#[test]
+fn a_hole_in_the_log_is_not_drawn_as_the_drivers_time() {
+    let start = Log::new().job(0, 100, &[9800; 4]);
+    let first = start.text();
+    let last = start.job(1, 60_000, &[9800; 4]).end(70_000).text().split_off(first.len());
+    let page = |part: u32| {
+        let folder = Folder::new().with("eventlog_v2_a/events_1_a", &first);
+        let folder = folder.with(&format!("eventlog_v2_a/events_{part}_a"), &last);
+        folder.run(&["diagnose", "eventlog_v2_a", "--format", "html"]).exits(0).stdout
+    };
+    let (whole, holed) = (page(2), page(3));
+    assert!(whole.contains(r#","driver",0]"#) && !whole.contains("incomplete"));
+    assert!(found(&holed, r#"class="headline">(.*?)<"#)[0].starts_with("The log is incomplete"));
+    assert!(holed.contains("driver or missing events") && !holed.contains(r#","driver",0]"#));
+}
+
+#[test]
+fn a_failed_stage_says_how_many_tasks_finished() {
+    let log = Log::new().start_job(0, 0).start_stage((0, 0), 0, 200).end_stage((0, 0), 6500, Some("lost")).end(7000);
+    assert!(log.folder().run(&["diagnose", "log", "--format", "html"]).stdout.contains("0 of 200 finished in 6.5 s"));
+}
+
+#[test]
+fn a_prediction_of_sizes_leads_with_one_and_its_setting() {
+    let folder = Log::new().job(0, 100, &[10_000; 64]).end(160_200).folder();
+    for (options, headline, flag) in [
+        (&[][..], "The knee is at", "knee"),
+        (&["--deadline", "2m"], "The cheapest size within 2 min", "cheapest"),
+        (&["--deadline", "1s"], "No size is sure", "knee"),
+    ] {
+        let command = [&["predict", "log"], options].concat();
+        let executors = &folder.json(&command).document()["sizing"][flag]["shape"]["executors"];
+        let page = folder.run(&[&command[..], &["--format", "html"]].concat()).stdout;
+        let card = &found(&page, r#"id="verdict">(.*?)</section>"#)[0];
+        assert!(card.contains(headline) && card.contains(&format!("--num-executors {executors} ")), "{card}");
+        assert!(card.contains("data-copy"));
+    }
+}
+
+#[test]
+fn a_stored_run_has_a_page_with_its_charts() {
+    let folder = Log::straggling().folder();
+    let history = |arguments: &[&str]| {
+        Ran::of(folder.command(&[&["history"], arguments].concat()).env("LONGPOLE_HOME", folder.path("home"))).exits(0)
+    };
+    history(&["add", "log"]);
+    fs::remove_file(folder.path("log")).unwrap();
+    let page = history(&["show", "app-1", "--format", "html"]).stdout;
+    assert!(page.contains(r#"id="timeline""#) && page.contains(r#"id="stage-0""#));
+    assert_links_lead_somewhere(&page);
 }

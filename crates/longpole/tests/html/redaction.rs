@@ -28,7 +28,9 @@ fn planted() -> Log {
     let jdbc = "Scan JDBCRelation((select * from zq where name = 'Zqann') t) [numPartitions=1]";
     let mut filter =
         operator("Filter", "Filter (((city#2 = Zq 城) AND (id#1L > 4711.5)) OR city#2 IN (zq#4711,Zq(UK)))");
-    filter["children"] = json!([scan, operator(jdbc, jdbc)]);
+    let lookalikes = "Project [(city#2 = Refund (Zqorder#4711)) AS a#5, (city#2 = ZqHIV(city)) AS b#6, \
+        city#2 IN (ZqPlan(id),b) AS c#7, m#4[ZqKey] AS ZqKey#8, ZqHIV(city) AS ZqHIV(city)#9]";
+    filter["children"] = json!([scan, operator(jdbc, jdbc), operator("Project", lookalikes)]);
     let error = json!({"Reason": "ExceptionFailure", "Class Name": "com.zq.RowException",
         "Description": "zqann cannot read C:\\Users\\zqann\\a.csv or /home/zqann/b on zqhost (10.47.11.4711): row [4711, Zq]"});
     let rows = json!([{"ID": 1, "Name": "number of output rows", "Value": "9"}]);
@@ -84,6 +86,8 @@ fn side_files_arguments_and_unreadable_inputs_are_redacted_too() {
         &["diagnose", "log", "zq/missing", "--format", "json"],
         &["diagnose", "log", "zq/missing", "--format", "html"],
         &["compare", "log", "zq/missing", "--format", "json"],
+        &["compare", "--before", "log", "--after", "log", "zq/missing", "--format", "html"],
+        &["predict", "log", "zq/missing", "--format", "html"],
         &["predict", "log", "--conf", "spark.sql.warehouse.dir=/zq", "--conf", "spark.zq.id=4711"],
     ] {
         assert!(shows_planted(&folder.run(command).stdout), "{command:?}");

@@ -116,3 +116,37 @@ fn many_sources_that_hold_archives_do_not_wait_for_each_other() {
     let one_thread = [&AWS_KEYS[..], &[("RAYON_NUM_THREADS", "1")]].concat();
     assert_eq!(diagnose(&one_thread, &sources).exits(0).applications().len(), 12);
 }
+
+#[test]
+fn a_proxys_path_may_look_like_the_api_or_like_an_application() {
+    for prefix in ["/api/v1/namespaces/spark/services/shs:18080/proxy", "/history/spark3"] {
+        let server = Server::new(move |request| match request.path.strip_prefix(prefix) {
+            Some(path) => small_history(&Request { path: path.into(), ..request.clone() }),
+            None => Response::new(404, ""),
+        });
+        let front = format!("{}{prefix}/", server.url);
+        for page in ["", "history/app-1/jobs/"] {
+            assert_eq!(
+                column(diagnose(&[], &[&format!("{front}{page}")]), "source"),
+                [format!("{front}history/app-1")]
+            );
+        }
+        diagnose(&[], &[&front, "--app", "app-9"]).refuses(&["not have seen app-9"]);
+    }
+}
+
+#[test]
+fn a_pasted_session_is_not_shown() {
+    let server = fleet();
+    for tail in [format!("/jobs/?u=ann@corp&sid={SECRET}"), format!(";jsessionid={SECRET}"), format!("#{SECRET}")] {
+        let page = |id: &str| format!("http://ann:pw@{}/history/{id}{tail}", server.host);
+        let ran = diagnose(&[], &[&page("app-2"), &page("app-9")]).refuses(&[&format!("{}/history/app-9", server.url)]);
+        assert_eq!(ran.applications().len(), 1);
+    }
+}
+
+#[test]
+fn an_unknown_application_is_reported_and_the_rest_are_read() {
+    let ran = diagnose(&[], &[&fleet().url, "--app", "app-9", "--app", "app-2"]).refuses(&["404", "app-9"]);
+    assert_eq!(ran.applications()[0]["id"], "app-2");
+}

@@ -7,6 +7,7 @@ mod history;
 mod login;
 mod selection;
 mod server;
+mod sides;
 mod stand_ins;
 mod stores;
 mod support;

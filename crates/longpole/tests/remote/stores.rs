@@ -171,3 +171,26 @@ fn a_folder_that_cannot_be_listed_is_reported_and_the_rest_are_read() {
     let ran = diagnose(&[], &[&format!("webhdfs://{}/all", store.host)]).refuses(&["/all/theirs: access is denied"]);
     assert_eq!(ran.applications().len(), 1);
 }
+
+#[test]
+fn a_delegation_token_from_a_redirect_is_not_echoed() {
+    let data_node = Server::new(|request| Response::new(403, format!("bad token {}", request.parameter("delegation"))));
+    let target = format!("{}/?delegation={SECRET}", data_node.url);
+    let name_node = Server::new(move |request| match request.parameter("op") {
+        "OPEN" => Response::redirect(&target),
+        _ => Files::of(plain()).webhdfs(request),
+    });
+    diagnose(&[], &[&format!("webhdfs://{}/log", name_node.host)]).refuses(&["bad token ***", "DataNode"]);
+}
+
+#[test]
+fn a_delegation_token_in_the_url_is_sent_in_place_of_the_user() {
+    let store = Server::new(|request| match (request.parameter("delegation"), request.parameter("user.name")) {
+        (SECRET, "") => Files::of(plain()).webhdfs(request),
+        (token, _) => Response::new(403, format!("bad token {token}")),
+    });
+    for start in [format!("{}/webhdfs/v1/log?op=OPEN&", store.url), format!("webhdfs://{}/log?", store.host)] {
+        diagnose(&[("USER", "guest")], &[&format!("{start}delegation={SECRET}")]).application();
+        diagnose(&[], &[&format!("{start}delegation=old-{SECRET}")]).refuses(&["bad token ***", "delegation token"]);
+    }
+}

@@ -4,7 +4,12 @@ pub mod chart;
 pub mod table;
 
 use longpole_model::Severity;
+use longpole_model::units::count;
 use maud::{Markup, Render, html};
+
+use crate::Unreadable;
+
+const MOST_ERRORS: usize = 20;
 
 /// A colour with a meaning.
 #[derive(Clone, Copy, PartialEq)]
@@ -71,6 +76,13 @@ pub fn code(text: &str) -> Markup {
 
 pub fn notices(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Markup {
     html! { @for text in texts { p.notice { (sentence(text.as_ref())) } } }
+}
+
+/// Names the inputs that the page leaves out.
+pub fn unread(errors: &[Unreadable]) -> Markup {
+    let named = errors.iter().take(MOST_ERRORS).map(|it| format!("Could not read {}: {}", it.source, it.error));
+    let more = errors.len().checked_sub(MOST_ERRORS).filter(|&more| more > 0);
+    notices(named.chain(more.map(|more| format!("Could not read {} more", count(more as u64)))))
 }
 
 /// A bar from `from` to `to`, as shares of its track. It is a drawing because the policy forbids inline styles.

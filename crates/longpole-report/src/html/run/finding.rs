@@ -19,7 +19,7 @@ pub(super) fn open(report: &Report<'_>, sections: &[Section], rank: usize, findi
         article.card.verdict.(Tone::from(finding.severity)) {
             div.finding {
                 div.story {
-                    p.tags { (tags(finding)) }
+                    p.tags { (tags(finding)) @if report.lacks_events() { " " (chip(Tone::Plain, "incomplete log")) } }
                     h2.headline { (headline) }
                     (explanation(report, sections, rank, finding, rest))
                 }

@@ -14,7 +14,7 @@ mod verdict;
 use std::collections::HashSet;
 
 use longpole_model::Diagnosis;
-use longpole_model::diagnosis::{Overview, Usage};
+use longpole_model::diagnosis::{Confidence, Overview, Usage};
 use longpole_model::portrait::{Mark, Portrait, StageName};
 use longpole_model::units::shorten;
 use maud::{Markup, html};
@@ -84,6 +84,11 @@ impl<'a> Report<'a> {
                 }
             }
         }
+    }
+
+    /// A quiet stretch of such a log may be a hole in it.
+    fn lacks_events(&self) -> bool {
+        self.diagnosis.confidence == Confidence::Low
     }
 
     fn id(&self, name: &str) -> String {

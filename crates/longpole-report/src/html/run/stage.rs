@@ -1,5 +1,6 @@
 //! One stage's tasks: how their times are spread, time against data, the slowest, and the errors.
 
+use longpole_model::Status;
 use longpole_model::portrait::{DataMeasure, Mark, NotedTask, Portrait, StagePortrait, StageTasks};
 use longpole_model::units::{bytes, count, counted, duration, rows, shorten};
 use maud::{Markup, html};
@@ -15,7 +16,11 @@ use crate::html::parts::{self, stack};
 type Writer = fn(u64) -> String;
 
 pub(super) fn panel(report: &Report<'_>, portrait: &Portrait, stage: &StagePortrait, tasks: &StageTasks) -> Markup {
-    let work = format!("{} in {}", counted(stage.planned_tasks.into(), "task"), duration(stage.to - stage.from));
+    let (planned, took) = (stage.planned_tasks.into(), duration(stage.to - stage.from));
+    let work = match stage.status {
+        Status::Succeeded => format!("{} in {took}", counted(planned, "task")),
+        _ => format!("Tasks: {} of {} finished in {took}", count(stage.finished_tasks), count(planned)),
+    };
     let description = tasks.description.as_ref().filter(|&it| Some(it) != tasks.call_site.as_ref());
     let origin =
         tasks.call_site.iter().chain(description).filter(|&text| **text != *stage.label).map(|text| shorten(text, 160));

@@ -27,6 +27,7 @@ pub(super) fn section(report: &Report<'_>) -> Option<Section> {
                     li {
                         span.name {
                             @if let Some(stage) = stage(name) { (report.stage_link(stage, name)) } @else { (name) }
+                            @if report.lacks_events() && !name.contains("stage") { " or missing events" }
                             " " small { (note) }
                         }
                         @let tone = if name.contains("stage") { Tone::Accent } else { Tone::Plain };
@@ -48,6 +49,9 @@ pub(super) fn section(report: &Report<'_>) -> Option<Section> {
             }
         }
     };
-    let note = "Start-up, the driver and the stages on the critical path add up to the duration.".to_owned();
-    Some(Section { id: "time", name: "Time", heading: "Where the time went", note, body })
+    let note = match report.lacks_events() {
+        true => "Events are missing, so stages may have run in the time that the log shows none.",
+        false => "Start-up, the driver and the stages on the critical path add up to the duration.",
+    };
+    Some(Section { id: "time", name: "Time", heading: "Where the time went", note: note.to_owned(), body })
 }

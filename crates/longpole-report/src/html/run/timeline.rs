@@ -20,7 +20,7 @@ pub(super) fn section(report: &Report<'_>, portrait: &Portrait) -> Option<Sectio
     let load = &portrait.load;
     let data = json!({
         "duration": duration_ms,
-        "path": portrait.path.iter().map(segment).collect::<Vec<_>>(),
+        "path": portrait.path.iter().map(|it| segment(report, it)).collect::<Vec<_>>(),
         "load": {"slice": load.slice_ms, "slots": tenths(&load.slots), "running": tenths(&load.running)},
         "stages": portrait.stages.iter().map(|it| stage(report, it)).collect::<Vec<_>>(),
         "otherStages": portrait.other_stages,
@@ -38,7 +38,8 @@ pub(super) fn section(report: &Report<'_>, portrait: &Portrait) -> Option<Sectio
     }
     let lost = drawn.iter().any(|executor| executor.died).then_some(("lost", "executor lost"));
     let marks = mark_key(bars().map(|bar| bar.mark)).chain(lost);
-    let meanings = [("path", "critical path"), ("gap", "gap: start-up, driver or idle")].into_iter().chain(marks);
+    let gap = if report.lacks_events() { "gap: no stage in the log" } else { "gap: start-up, driver or idle" };
+    let meanings = [("path", "critical path"), ("gap", gap)].into_iter().chain(marks);
     let controls =
         [("earlier", "←", "Earlier"), ("later", "→", "Later"), ("out", "−", "Zoom out"), ("in", "+", "Zoom in")];
     let body = html! {
@@ -60,9 +61,10 @@ pub(super) fn section(report: &Report<'_>, portrait: &Portrait) -> Option<Sectio
     Some(Section { id: "timeline", name: "Timeline", heading: "Timeline", note, body })
 }
 
-fn segment(segment: &Segment) -> Value {
+fn segment(report: &Report<'_>, segment: &Segment) -> Value {
     let Segment { from, to, holder } = *segment;
     match holder {
+        Holder::StartUp | Holder::Driver | Holder::Idle if report.lacks_events() => json!([from, to, "unknown", 0]),
         Holder::StartUp => json!([from, to, "start-up", 0]),
         Holder::Driver => json!([from, to, "driver", 0]),
         Holder::Idle => json!([from, to, "idle", 0]),

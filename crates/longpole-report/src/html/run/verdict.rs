@@ -17,11 +17,15 @@ pub(super) fn section(report: &Report<'_>, sections: &[Section]) -> Markup {
     let findings = diagnosis.findings.iter().enumerate();
     let (open, folded): (Vec<_>, Vec<_>) =
         findings.partition(|&(rank, finding)| rank < OPEN_FINDINGS && finding.severity > Severity::Info);
-    let is_sure = diagnosis.overview.complete && diagnosis.overview.task_count > 0;
+    let (tone, caveat) = match diagnosis.overview.complete {
+        _ if report.lacks_events() => (Tone::Warning, "The log is incomplete: events are missing. "),
+        false => (Tone::Plain, "The log is incomplete: it has no end. "),
+        true => (if diagnosis.overview.task_count > 0 { Tone::Good } else { Tone::Plain }, ""),
+    };
     html! {
         section.findings id=(report.id("verdict")) aria-label="Verdict" {
             @if let Some(all_clear) = phrases::all_clear(diagnosis) {
-                div.card.verdict.(if is_sure { Tone::Good } else { Tone::Plain }) { h2.headline { (all_clear) } }
+                div.card.verdict.(tone) { h2.headline { (caveat) (all_clear) } }
             }
             @for &(rank, found) in open.iter().take(1) { (finding::open(report, sections, rank, found)) }
             @if let Some(failure) = &diagnosis.overview.failure {

@@ -7,6 +7,7 @@ const GAP_NOTES = {
   "start-up": "Before the first task could run",
   driver: "Waiting for the driver",
   idle: "Waiting for a command or a trigger",
+  unknown: "The driver, or stages whose events are missing",
 };
 
 const during = (from, to) => `${duration(to - from)}, from ${duration(from)}`;
