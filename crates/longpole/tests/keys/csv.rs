@@ -53,6 +53,10 @@ fn what_is_in_doubt_is_named_with_its_line_and_a_way_on() {
     of("city,city\na,b\n").try_keys("t.csv --by city").refuses(&["more than one column named city"]);
     of(CLEAN.replace(',', ";")).try_keys("t.csv --by cty").refuses(&["did you mean city?"]);
     assert!(of(format!("{CLEAN}Total,,\n")).try_keys("t.csv --by city").exits(0).stderr.contains("totals"));
+    assert!(
+        of(CLEAN.replace("note\n", "note\n,,(kg)\n")).try_keys("t.csv --by city").exits(0).stderr.contains("units")
+    );
+    assert_eq!(of(CLEAN).try_keys("t.csv --by city").stderr, "");
 }
 
 #[test]

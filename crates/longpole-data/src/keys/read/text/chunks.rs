@@ -19,6 +19,7 @@ pub(super) struct Chunk {
     length: usize,
     first_line: u64,
     newline: u8,
+    pub is_first: bool,
     pub is_last: bool,
     /// Its quotes are such as [`separators::scan`] can read.
     pub is_regular: bool,
@@ -45,6 +46,7 @@ pub(super) struct Chunks {
     /// The start of a record, left over from the last chunk.
     carried: Vec<u8>,
     next_line: u64,
+    has_begun: bool,
 }
 
 impl Chunks {
@@ -54,7 +56,7 @@ impl Chunks {
         quoting: Option<CsvDialect>,
         permissive: bool,
     ) -> Self {
-        Self { stream, newline, quoting, permissive, carried: Vec::new(), next_line: 1 }
+        Self { stream, newline, quoting, permissive, carried: Vec::new(), next_line: 1, has_begun: false }
     }
 
     pub(super) fn skip(&mut self, bytes: usize) -> io::Result<()> {
@@ -67,6 +69,7 @@ impl Chunks {
     /// False at the end.
     pub(super) fn next(&mut self, chunk: &mut Chunk) -> io::Result<bool> {
         (chunk.first_line, chunk.newline) = (self.next_line, self.newline);
+        chunk.is_first = !std::mem::replace(&mut self.has_begun, true);
         let mut filled = self.carried.len();
         chunk.buffer.resize(chunk.buffer.len().max(filled), 0);
         chunk.buffer[..filled].copy_from_slice(&self.carried);

@@ -18,6 +18,9 @@ pub(super) fn read(chunk: &Chunk, header: &Header, reading: &Reading, take: Take
     let columns = header.columns.iter().flatten().map(|&at| (at, Builder::default())).collect();
     let mut rows = Rows { chunk, header, reading, columns, count: 0 };
     let text = chunk.text();
+    if chunk.is_first {
+        note_units(chunk, header, reading);
+    }
     if chunk.is_last {
         note_totals(chunk, header, reading);
     }
@@ -50,7 +53,19 @@ fn undouble_quotes(value: &[u8], bytes: &mut Vec<u8>) -> Option<()> {
     Some(())
 }
 
-/// A spreadsheet's last row may be no data. It may as well be some, so it is counted.
+/// A spreadsheet's first row may hold units, such as `$` or `(kg)`. It may as well be data, so it is counted.
+fn note_units(chunk: &Chunk, header: &Header, reading: &Reading) {
+    let line = chunk.text().trim_ascii_start().split(|&byte| byte == header.newline).next().unwrap_or_default();
+    let line = String::from_utf8_lossy(line);
+    let cells = line.split(char::from(header.dialect.delimiter)).map(|cell| cell.trim().trim_matches('"'));
+    let cells: Vec<_> = cells.filter(|cell| !cell.is_empty()).collect();
+    let is_unit = |cell: &&str| cell.starts_with(['(', '[']) || !cell.contains(char::is_alphanumeric);
+    if !header.is_sparks && header.names.len() > 1 && !cells.is_empty() && cells.iter().all(is_unit) {
+        reading.observations.saw_odd_line("of units counted as data", reading.file, 0, chunk);
+    }
+}
+
+/// And its last row may hold totals.
 fn note_totals(chunk: &Chunk, header: &Header, reading: &Reading) {
     let text = chunk.text().trim_ascii_end();
     let start = memrchr(header.newline, text).map_or(0, |at| at + 1);
