@@ -1,15 +1,138 @@
-use clap::Args;
-use longpole_report::Unreadable;
+mod input;
+mod logged;
+mod verify;
 
-use super::Outcome;
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::Args;
+use longpole_model::Version;
+use longpole_model::rewrite::{Rewrite, Verdict};
+use longpole_report::Unreadable;
+use longpole_report::rewrite::Rewritten;
+use longpole_sql::{Facts, HotKeys, SmallTable, TableName};
+
+use super::{Outcome, TextOrJson};
+use crate::access::Access;
+use crate::load::unreadable;
 use crate::user_spark::UserSpark;
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  longpole rewrite report.sql --hot orders.customer_id=42 --hot orders.customer_id=NULL
+  longpole rewrite report.sql --hot \"visits.country='CN'\" --small regions --diff
+  longpole rewrite report.sql --keys orders.json --schema tables.sql --verify -- --master yarn")]
 pub struct Arguments {
+    /// A file of Spark SQL, or - for standard input
+    query: Option<PathBuf>,
+    /// A hot key. VALUE is a SQL literal or NULL
+    #[arg(long, value_name = "TABLE.COLUMN=VALUE")]
+    hot: Vec<HotKeys>,
+    /// A table, view, CTE or alias that is small enough to broadcast
+    #[arg(long, value_name = "TABLE")]
+    small: Vec<TableName>,
+    /// Hot keys from `longpole keys --format json`. TABLE=PROFILE says what the query calls that data
+    #[arg(long, value_name = "PROFILE")]
+    keys: Vec<String>,
+    /// CREATE TABLE statements for the tables
+    #[arg(long, value_name = "FILE")]
+    schema: Vec<PathBuf>,
+    /// The Spark that will run the query, such as 3.5
+    #[arg(long, value_name = "VERSION", value_parser = parse_version)]
+    spark_version: Option<Version>,
+    /// A run of the job, for its Spark version and settings, and its tables' columns and sizes
+    #[arg(long, value_name = "SOURCE")]
+    log: Option<PathBuf>,
+    /// How many parts a salted key is spread over [default: 64, or what a profile asks for if that is more]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=10_000))]
+    salts: Option<u32>,
+    /// Rebalance before every write, and not only before one that is partitioned by a hot key
+    #[arg(long)]
+    rebalance: bool,
+    /// Print a unified diff in place of the query
+    #[arg(long)]
+    diff: bool,
+    #[arg(long, value_enum, default_value = "text")]
+    format: TextOrJson,
+    /// Run both queries on your Spark, compare their results, and exit with 1 if they differ. Nothing is written
+    #[arg(long)]
+    verify: bool,
+    /// Verify this rewrite of your own instead
+    #[arg(long, value_name = "FILE", requires = "verify", conflicts_with_all = ["hot", "small", "keys", "rebalance"])]
+    against: Option<PathBuf>,
+    /// The value of a ${variable} while verifying
+    #[arg(long, value_name = "NAME=VALUE", requires = "verify", value_parser = verify::parse_variable)]
+    define: Vec<(String, String)>,
+    #[command(flatten)]
+    access: Access,
     #[command(flatten)]
     spark: UserSpark,
 }
 
-pub fn run(_: &Arguments) -> Result<Outcome, Unreadable> {
-    todo!()
+fn parse_version(text: &str) -> Result<Version, &'static str> {
+    let version = Version::parse(text).ok_or("give at least a major and a minor number, such as 3.5")?;
+    if version < Version(3, 0) { Err("the rewrites need Spark 3.0 or later") } else { Ok(version) }
+}
+
+pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
+    let profiles = arguments.keys.iter().map(|keys| input::profile(keys)).collect::<Result<Vec<_>, _>>()?;
+    let Some(query) = &arguments.query else {
+        return Err(unreadable("rewrite", &"name a file of SQL, as in `longpole rewrite QUERY.sql --hot TABLE.COLUMN=VALUE`"));
+    };
+    let (original, source) = (input::text(query)?, input::name(query));
+    let rewrite = match &arguments.against {
+        Some(own) => Rewrite { original, sql: input::text(own)?, notes: Vec::new() },
+        None => {
+            let facts = facts(arguments, profiles)?;
+            longpole_sql::rewrite(&original, &facts).map_err(|error| unreadable(&source, &error))?
+        }
+    };
+    let compared = arguments.against.as_deref().map_or_else(|| source.clone(), input::name);
+    let checks = arguments.verify.then(|| verify::checks(&rewrite, &compared, &arguments.define, &arguments.spark));
+    let rewritten = Rewritten { source, checks: checks.transpose()?, rewrite };
+    let report = match arguments.format {
+        TextOrJson::Json => rewritten.json(),
+        TextOrJson::Text if arguments.diff => rewritten.diff(),
+        TextOrJson::Text => rewritten.sql().to_owned(),
+    };
+    print_exactly(&report)?;
+    if arguments.format == TextOrJson::Text {
+        let gap = if report.is_empty() || report.ends_with('\n') { "" } else { "\n" };
+        // There is nowhere left to report a failure to write here.
+        let _ = write!(std::io::stderr(), "{gap}{}", rewritten.reasons());
+    }
+    Ok(match () {
+        () if rewritten.has(Verdict::Different) => Outcome::GateTripped,
+        () if rewritten.has(Verdict::Failed) => Outcome::BadInput,
+        () => Outcome::Done,
+    })
+}
+
+fn facts(arguments: &Arguments, profiles: Vec<input::Profile>) -> Result<Facts, Unreadable> {
+    let asked = profiles.iter().filter_map(|profile| profile.salts).max();
+    let mut facts = Facts {
+        small: arguments.small.iter().map(|name| SmallTable { name: name.clone(), logged_bytes: None }).collect(),
+        spark: arguments.spark_version,
+        salts: arguments.salts.or(asked.map(|salts| salts.clamp(longpole_sql::DEFAULT_SALTS, 10_000))),
+        rebalance: arguments.rebalance,
+        ..Facts::default()
+    };
+    let hot = arguments.hot.iter().cloned().chain(profiles.into_iter().map(|profile| profile.hot));
+    hot.for_each(|keys| facts.add_hot(keys));
+    for path in &arguments.schema {
+        facts.schema.read(&input::text(path)?).map_err(|error| unreadable(&input::name(path), &error))?;
+    }
+    if let Some(log) = &arguments.log {
+        logged::learn(&mut facts, log, &arguments.access)?;
+    }
+    Ok(facts)
+}
+
+/// `terminal::print` would take an escape character in one of the query's strings for a style, and drop it.
+fn print_exactly(sql: &str) -> Result<(), Unreadable> {
+    let mut output = std::io::stdout();
+    match output.write_all(sql.as_bytes()).and_then(|()| output.flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(unreadable("standard output", &error)),
+        _ => Ok(()),
+    }
 }

@@ -1,0 +1,143 @@
+//! Joins the hot keys apart from the rest, and unions the two.
+//!
+//! Both branches keep the join as it was written, and a condition and its opposite share the rows out between them. In
+//! the hot branch the other side is cut to the rows that a hot key can match, which is few enough to broadcast.
+
+use super::broadcast::may_fix_order;
+use super::carry::{self, Branch};
+use super::hot_join::HotJoin;
+use crate::HotKeys;
+use crate::edit::Edit;
+use crate::heat::all;
+use crate::site::{MARK, Site};
+
+/// The first of `joins`, and those after it that are on the same key.
+pub(super) fn rewrite<'a>(joins: &[HotJoin<'a>], keys: &'a HotKeys) -> Result<Vec<Edit>, String> {
+    let (first, site) = (&joins[0], joins[0].site);
+    site.may_wrap()?;
+    if first.keeps_other_rows() {
+        return carry::union(site, first.at, &outer_branches(first)?);
+    }
+    let mut subsets = vec![subset(first)?];
+    let mut last = first.at;
+    let later = site.select.joins.iter().enumerate().skip(first.at + 1);
+    for (at, _) in later.take_while(|(_, join)| !join.kind.preserves(false)) {
+        let same_key = |join: &&HotJoin<'_>| join.at == at && join.heat.spelled() == first.heat.spelled();
+        let next = match joins.iter().find(same_key) {
+            Some(join) => subset(join).ok(),
+            None => subsets.iter().find_map(|earlier| chained(site, at, keys, earlier)),
+        };
+        if let Some(next) = next.filter(|_| !site.is_broadcast(at + 1) && may_fix_order(site, at).is_ok()) {
+            subsets.push(next);
+            last = at;
+        }
+    }
+    let naming = || site.naming(first.heat.relation);
+    let cold = Branch { label: "the other keys", filter: Some(first.heat.cold_test()), ..Branch::default() };
+    let cold = Branch { edits: naming().into_iter().collect(), ..cold };
+    let mut hot = hot_branch(site, first.heat.test(), &subsets);
+    hot.edits.extend(naming());
+    carry::union(site, last, &[cold, hot])
+}
+
+/// The rows of a relation that the hot rows can match.
+struct Subset {
+    relation: usize,
+    query: String,
+    /// The column that they match by, if it is one.
+    column: Option<(String, String)>,
+    is_empty: bool,
+}
+
+fn subset(join: &HotJoin<'_>) -> Result<Subset, String> {
+    let (site, partner) = (join.site, join.known_partner()?);
+    let is_empty = join.matching().values.is_empty();
+    if partner != join.at + 1 && join.at > 0 {
+        return Err("the other side is itself a join, which no hint can name".into());
+    }
+    if !is_empty && join.has_other_keys {
+        return Err(format!("the join has further keys, so {} may have many rows to broadcast", site.label(partner)));
+    }
+    if !is_empty && is_hot_too(join, partner) {
+        return Err(format!("the key is hot in {} too, which rules out a broadcast", site.label(partner)));
+    }
+    may_fix_order(site, join.at)?;
+    let query = format!("SELECT * FROM {} WHERE {}", site.source(partner), join.partner_test(partner)?);
+    let column = match &join.keys[..] {
+        [only] => only.other_column.clone().map(|name| (name, only.other.clone())),
+        _ => None,
+    };
+    Ok(Subset { relation: partner, query, column, is_empty })
+}
+
+fn is_hot_too(join: &HotJoin<'_>, partner: usize) -> bool {
+    let (site, matching) = (join.site, join.matching());
+    join.keys.iter().enumerate().all(|(at, key)| {
+        let hot = key.other_column.iter().flat_map(|name| site.scope.lineage(site.relation(partner), name).hot);
+        let mut values = hot.flat_map(|(which, column)| site.scope.facts.hot[which].values.iter().map(move |it| &it[column]));
+        values.any(|value| matching.values.iter().any(|own| own[at] == *value))
+    })
+}
+
+/// For a join on the key of an earlier partner, as the second is in `o.k = c.k … c.k = p.k`.
+fn chained<'a>(site: Site<'a>, at: usize, keys: &'a HotKeys, earlier: &Subset) -> Option<Subset> {
+    let (name, written) = earlier.column.as_ref()?;
+    let is_earlier = |relation: usize, column: &str| (relation == earlier.relation && column == name).then_some(0);
+    let join = HotJoin::find(site, at, keys, &is_earlier).pop().filter(|it| it.is_strict() && !it.has_other_keys)?;
+    let (relation, key) = (join.known_partner().ok().filter(|&it| it == at + 1 && !is_hot_too(&join, it))?, &join.keys[0]);
+    let matched = format!("(SELECT {written} AS {MARK}_key FROM ({}) {}) {MARK}_keys", earlier.query, site.name(earlier.relation));
+    let query = format!(
+        "SELECT /*+ BROADCAST({MARK}_keys) */ * FROM {} LEFT SEMI JOIN {matched} ON {} = {MARK}_keys.{MARK}_key",
+        site.source(relation),
+        key.other
+    );
+    let column = key.other_column.clone().map(|name| (name, key.other.clone()));
+    Some(Subset { relation, query, column, is_empty: earlier.is_empty })
+}
+
+fn hot_branch(site: Site<'_>, test: String, subsets: &[Subset]) -> Branch {
+    let only_nulls = subsets.iter().all(|subset| subset.is_empty);
+    Branch {
+        label: if only_nulls { "NULL keys, which match nothing" } else { "the hot keys, with a broadcast of their matches" },
+        edits: subsets.iter().map(|subset| site.substitute(subset.relation, &subset.query)).collect(),
+        filter: Some(test),
+        broadcast: subsets.iter().filter(|subset| !subset.is_empty).map(|subset| subset.relation).collect(),
+    }
+}
+
+/// For a join that keeps the unmatched rows of the other side.
+///
+/// A row there that only hot rows match must not come out as unmatched, so the first branch keeps one row of each hot
+/// key for it to match, and drops the pair afterwards.
+fn outer_branches(join: &HotJoin<'_>) -> Result<Vec<Branch>, String> {
+    let (site, relation) = (join.site, join.heat.relation);
+    if join.at > 0 {
+        return Err("the join keeps the rows of the other side, and comes after another join".into());
+    }
+    let partner = join.known_partner()?;
+    let (source, matching) = (site.source(relation), join.matching());
+    let nulls = join.heat.only(|value| value.contains(&None) && join.keeps_hot_rows());
+    let mut cold = format!("SELECT * FROM {source} WHERE {}", join.heat.cold_test());
+    let mut branches = vec![Branch { label: "the other keys", ..Branch::default() }];
+    if !matching.values.is_empty() {
+        let own = join.own_conditions()?;
+        for &value in &matching.values {
+            let one = matching.only(|other| other == value).test();
+            let filter = all(own.iter().map(|&span| format!("({})", site.text(span))).chain([one]));
+            cold += &format!(" UNION ALL (SELECT * FROM {source} WHERE {filter} LIMIT 1)");
+        }
+        branches[0].label = "the other keys; one row stands in for each hot key, so that its matches count as matched";
+        branches[0].filter = Some(matching.cold_test());
+        branches.push(hot_branch(site, matching.test(), &[subset(join)?]));
+        branches[1].edits.extend(site.naming(relation));
+    }
+    branches[0].edits.push(site.substitute(relation, &cold));
+    if !nulls.values.is_empty() {
+        let edits = vec![
+            site.substitute(relation, &format!("SELECT * FROM {source} WHERE {}", nulls.test())),
+            site.substitute(partner, &format!("SELECT * FROM {} WHERE false", site.source(partner))),
+        ];
+        branches.push(Branch { label: "NULL keys, which match nothing", edits, ..Branch::default() });
+    }
+    Ok(branches)
+}

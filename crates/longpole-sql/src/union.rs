@@ -1,0 +1,56 @@
+//! Writes a `UNION ALL` in the place of part of a select.
+
+use crate::edit::Edit;
+use crate::site::{MARK, Site};
+use crate::syntax::{Reference, Span};
+
+/// One operand, on a line for each clause.
+pub(crate) struct Operand {
+    pub label: &'static str,
+    pub hints: Vec<String>,
+    pub items: String,
+    pub from: String,
+    pub filters: Vec<String>,
+}
+
+/// The union in brackets, indented for the place `at`.
+pub(crate) fn bracketed(site: Site<'_>, at: Span, operands: impl IntoIterator<Item = Operand>) -> String {
+    let (outer, line) = (site.newline(at, 0), site.newline(at, 1));
+    let write = |Operand { label, hints, items, from, filters }| {
+        let hints = if hints.is_empty() { String::new() } else { format!("/*+ {} */ ", hints.join(", ")) };
+        let filter = if filters.is_empty() { String::new() } else { format!("{line}WHERE {}", filters.join(" AND ")) };
+        format!("{line}/* {MARK}: {label} */{line}SELECT {hints}{items}{line}FROM {from}{filter}")
+    };
+    format!("({}{outer})", operands.into_iter().map(write).collect::<Vec<_>>().join(&format!("{line}UNION ALL")))
+}
+
+/// From the first item to the end of `WHERE`.
+pub(crate) fn body(site: Site<'_>) -> Span {
+    let select = site.select;
+    select.items[0].span.to(select.filter.as_ref().map_or(select.from, |filter| filter.span))
+}
+
+/// The items, with any comments among them.
+pub(crate) fn items(site: Site<'_>) -> Span {
+    site.select.items[0].span.to(site.select.items[site.select.items.len() - 1].span)
+}
+
+pub(crate) fn own_filter(site: Site<'_>) -> Option<String> {
+    site.select.filter.as_ref().map(|filter| format!("({})", site.text(filter.span)))
+}
+
+/// Makes the select read `*` from a union of whole copies of itself. `DISTINCT`, hints and the tail stay outside.
+pub(crate) fn of_selects(site: Site<'_>, operands: Vec<Operand>) -> Result<Vec<Edit>, String> {
+    let select = site.select;
+    let starred = !site.bare_stars().is_empty();
+    let is_output = |name: &str| starred || select.items.iter().any(|it| site.scope.output_name(it).is_some_and(|it| it.key == name));
+    let in_tail = select.tail.span.map_or(&[][..], |tail| site.references(tail));
+    let is_lost = |it: &&Reference| it.star || site.qualifier(it).is_some() || it.path.len() > 1 || !is_output(&it.path[0].key);
+    let hinted = select.hints.iter().filter(|hint| !hint.is_for_joins()).flat_map(|hint| &hint.arguments);
+    let lost = in_tail.iter().find(is_lost).map(|it| it.span).or(hinted.filter(|it| !is_output(&it.key)).map(|it| it.span).next());
+    if let Some(lost) = lost {
+        return Err(format!("{} could not be read after a union; name an output column there", site.text(lost)));
+    }
+    let union = bracketed(site, select.keyword, operands);
+    Ok(vec![Edit::replace(body(site), format!("* FROM {union} {}", site.fresh("parts")))])
+}

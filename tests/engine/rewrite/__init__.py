@@ -1,0 +1,1 @@
+"""Support for test_rewrite.py."""
