@@ -38,7 +38,8 @@ impl Rewritten {
         let notes = self.rewrite.notes.iter();
         let notes = notes.map(|note| line(note.line, note.rewrite.map_or("unchanged", Into::into), &note.reason));
         let checks = self.checks.iter().flatten().map(|check| line(Some(check.line), "verify", &outcome(check)));
-        let withheld = self.has(Verdict::Different).then(|| line(None, "verify", "The original is given back as it was."));
+        let withheld =
+            self.has(Verdict::Different).then(|| line(None, "verify", "The original is given back as it was."));
         notes.chain(checks).chain(withheld).collect()
     }
 

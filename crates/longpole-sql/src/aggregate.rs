@@ -17,7 +17,8 @@ const GATHER_ALL: &str = "collect_list array_agg listagg string_agg percentile_c
 pub(crate) fn decide<'a>(site: Site<'a>, hot: usize) -> Vec<Decision> {
     let select = site.select;
     let resolved = |key: &'a Expr| {
-        let item = site.text(key.span).parse::<usize>().ok().and_then(|ordinal| select.items.get(ordinal.checked_sub(1)?));
+        let item =
+            site.text(key.span).parse::<usize>().ok().and_then(|ordinal| select.items.get(ordinal.checked_sub(1)?));
         item.map_or(key, |item| &item.expr)
     };
     let keys: Vec<&Expr> = select.groups.iter().flatten().map(resolved).collect();
@@ -32,7 +33,8 @@ pub(crate) fn decide<'a>(site: Site<'a>, hot: usize) -> Vec<Decision> {
     vec![if let Some(call) = calls.iter().find(|call| among(GATHER_ALL, &call.name)) {
         keep(format!("{}() needs all of a key's rows in one task, so only a finer key would spread them", call.name))
     } else if let Some(edit) = needless_shuffle(site, &heat, &calls) {
-        let reason = format!("Repartitioning by {key} kept Spark from aggregating on the map side first, so it is removed.");
+        let reason =
+            format!("Repartitioning by {key} kept Spark from aggregating on the map side first, so it is removed.");
         Decision::change(edit.span, Remedy::TwoPhase, reason, vec![edit])
     } else if let Some(gathering) = calls.iter().find(|call| among(GATHER_DISTINCT, &call.name)) {
         let name = &gathering.name;
@@ -40,7 +42,8 @@ pub(crate) fn decide<'a>(site: Site<'a>, hot: usize) -> Vec<Decision> {
             "{name}() sends each map task's values of a hot {key} to one reducer. A first phase by key and value leaves it \
              one row for each distinct value."
         );
-        two_phases(site, &keys, &calls, gathering).map_or_else(keep, |edits| Decision::change(at, Remedy::TwoPhase, reason, edits))
+        two_phases(site, &keys, &calls, gathering)
+            .map_or_else(keep, |edits| Decision::change(at, Remedy::TwoPhase, reason, edits))
     } else {
         keep("Spark aggregates on the map side first, distinct counts too, so a hot key does not skew it".into())
     }]
@@ -59,10 +62,18 @@ fn needless_shuffle(site: Site<'_>, heat: &Heat<'_>, calls: &[&Call]) -> Option<
         && calls.iter().all(|call| !depends_on_order(&call.name))
         && site.own_calls().iter().all(|call| is_built_in(&call.name) && !crate::functions::is_random(&call.name));
     let is_key = |name: &str| heat.columns.iter().any(|key| key.column.key == name);
-    inner.shuffle().filter(|shuffle| indifferent && shuffle.columns.iter().all(|it| is_key(&it.key))).map(|it| it.removal)
+    inner
+        .shuffle()
+        .filter(|shuffle| indifferent && shuffle.columns.iter().all(|it| is_key(&it.key)))
+        .map(|it| it.removal)
 }
 
-fn two_phases<'a>(site: Site<'a>, keys: &[&Expr], calls: &[&'a Call], gathering: &'a Call) -> Result<Vec<Edit>, String> {
+fn two_phases<'a>(
+    site: Site<'a>,
+    keys: &[&Expr],
+    calls: &[&'a Call],
+    gathering: &'a Call,
+) -> Result<Vec<Edit>, String> {
     let (select, scope) = (site.select, site.scope);
     site.is_plain()?;
     site.may_wrap()?;
@@ -71,9 +82,13 @@ fn two_phases<'a>(site: Site<'a>, keys: &[&Expr], calls: &[&'a Call], gathering:
     }
     let is_alias = |name: &str| select.items.iter().any(|item| item.alias.as_ref().is_some_and(|it| it.key == name));
     let column = |expr: &Expr| scope.column(select, expr).map(|bound| bound.column);
-    let value = gathering.arguments.first().and_then(column).ok_or(format!("{}() is not of a plain column", gathering.name))?;
-    let plain_key = |key: &&Expr| column(key).filter(|name| !is_alias(&name.key) || scope.reference(key).is_some_and(|it| it.path.len() > 1));
-    let mut grouped = keys.iter().map(plain_key).collect::<Option<Vec<_>>>().ok_or("it groups by more than plain columns")?;
+    let value =
+        gathering.arguments.first().and_then(column).ok_or(format!("{}() is not of a plain column", gathering.name))?;
+    let plain_key = |key: &&Expr| {
+        column(key).filter(|name| !is_alias(&name.key) || scope.reference(key).is_some_and(|it| it.path.len() > 1))
+    };
+    let mut grouped =
+        keys.iter().map(plain_key).collect::<Option<Vec<_>>>().ok_or("it groups by more than plain columns")?;
     let input = select.from.to(union::body(site));
     let is_kept = |it: &'a Reference| {
         let bound = scope.bind(select, it, usize::MAX);
@@ -82,7 +97,9 @@ fn two_phases<'a>(site: Site<'a>, keys: &[&Expr], calls: &[&'a Call], gathering:
             || bound.is_some_and(|it| is_alias(&it.column.key) || grouped.iter().any(|key| key.key == it.column.key))
     };
     let hidden = site.own_calls().into_iter().find(|call| !input.holds(call.span) && !is_built_in(&call.name));
-    if let Some(lost) = site.references(select.span).iter().find(|it| !is_kept(it)).map(|it| it.span).or(hidden.map(|it| it.span)) {
+    if let Some(lost) =
+        site.references(select.span).iter().find(|it| !is_kept(it)).map(|it| it.span).or(hidden.map(|it| it.span))
+    {
         return Err(format!("{} may need the rows themselves", site.text(lost)));
     }
     if grouped.iter().all(|key| key.key != value.key) {
@@ -105,7 +122,12 @@ fn two_phases<'a>(site: Site<'a>, keys: &[&Expr], calls: &[&'a Call], gathering:
 }
 
 /// The second phase of a call, unless it stays as it is. Adds its first phase to `partials`.
-fn merged<'a>(site: Site<'a>, call: &'a Call, of_value: bool, partials: &mut Vec<String>) -> Result<Option<String>, String> {
+fn merged<'a>(
+    site: Site<'a>,
+    call: &'a Call,
+    of_value: bool,
+    partials: &mut Vec<String>,
+) -> Result<Option<String>, String> {
     let (written, rows) = (site.text(call.span), format!("{MARK}_rows"));
     let arguments: Vec<_> = call.arguments.iter().map(|argument| site.text(argument.span)).collect();
     let column = call.arguments.first().and_then(|first| site.scope.column(site.select, first));
@@ -116,10 +138,14 @@ fn merged<'a>(site: Site<'a>, call: &'a Call, of_value: bool, partials: &mut Vec
     };
     let untyped = || format!("how {written} is merged depends on its column's type; give --schema");
     Ok(Some(match (call.name.as_str(), &arguments[..], call.distinct) {
-        _ if call.modified || site.has_subquery(call.span) => return Err(format!("{written} cannot be computed in parts")),
+        _ if call.modified || site.has_subquery(call.span) => {
+            return Err(format!("{written} cannot be computed in parts"));
+        }
         ("count", [_], true) if of_value => return Ok(None),
         // Grouping and collect_set disagree on whether two NaNs, or two collated strings, are one value.
-        ("collect_set", [_], _) if of_value => return data_type.filter(|&it| it != Type::Float).map(|_| None).ok_or_else(untyped),
+        ("collect_set", [_], _) if of_value => {
+            return data_type.filter(|&it| it != Type::Float).map(|_| None).ok_or_else(untyped);
+        }
         ("percentile", [value, share], false) if of_value => format!("percentile({value}, {share}, {rows})"),
         ("median", [value], false) if of_value => format!("percentile({value}, 0.5, {rows})"),
         ("count", [], false) => format!("sum({rows})"),

@@ -9,7 +9,7 @@ use crate::Facts;
 use crate::edit::{Edit, edited, ordered};
 use crate::scope::Scope;
 use crate::site::{Decision, Site};
-use crate::syntax::{self, Script, Span, StatementKind};
+use crate::syntax::{self, Script, Span};
 
 /// Far more edits to one statement than any query needs for one key.
 const MAX_ROUNDS: usize = 200;
@@ -88,15 +88,14 @@ impl<'a> Draft<'a> {
             if changed == Some(at) || self.frozen.contains(&at) || !pending.contains(&select.keyword.start) {
                 continue;
             }
-            let mut decisions = rule(Site { scope, statement: &scope.script.statements[at], id, select });
+            let is_ours = self.origins[select.keyword.start].written_here;
+            let mut decisions = rule(Site { scope, statement: &scope.script.statements[at], id, select, is_ours });
             if let Some(first) = decisions.iter().position(|decision| decision.remedy.is_some()) {
                 changes.push(decisions.swap_remove(first));
                 changed = Some(at);
             } else {
                 pending.remove(&select.keyword.start);
-                // That a hint of ours is a broadcast is no news.
-                let ours = self.origins[select.keyword.start].written_here;
-                kept.extend(decisions.into_iter().filter(|it| !(ours && it.reason.contains(" is broadcast"))));
+                kept.extend(decisions);
             }
         }
         (changes, kept)
@@ -117,5 +116,5 @@ impl<'a> Draft<'a> {
 }
 
 fn unread(script: &Script<'_>) -> Vec<bool> {
-    script.statements.iter().map(|statement| matches!(statement.kind, StatementKind::Unread(_))).collect()
+    script.statements.iter().map(|statement| statement.unread.is_some()).collect()
 }

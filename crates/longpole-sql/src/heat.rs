@@ -10,9 +10,23 @@ use crate::scope::Bound;
 use crate::site::Site;
 use crate::syntax::{Expr, Span};
 
+/// What a sample calls its one column.
+pub(crate) const SAMPLE: &str = "longpole_hot";
+
+/// How one column of a hot key is compared with the other side of a join.
+pub(crate) struct Compared<'a> {
+    /// The other side, as written.
+    pub other: &'a str,
+    pub other_type: Option<Type>,
+    pub is_column: bool,
+    /// The hot side, if it is more than the column.
+    pub computed: Option<Span>,
+    pub null_safe: bool,
+}
+
 #[derive(Clone)]
 pub(crate) struct Heat<'a> {
-    site: Site<'a>,
+    pub site: Site<'a>,
     pub relation: usize,
     /// The key's columns, all of `relation`.
     pub columns: Vec<Bound<'a>>,
@@ -40,12 +54,12 @@ impl<'a> Heat<'a> {
         format!("{}.{}", self.site.label(self.relation), columns.join(","))
     }
 
-    pub fn type_of(&self, column: usize) -> Option<Type> {
+    fn type_of(&self, column: usize) -> Option<Type> {
         self.site.scope.type_of(self.site.relation(self.relation), &self.columns[column].column.key)
     }
 
     /// The column's values can be written as literals of its own type.
-    pub fn is_typed(&self, column: usize) -> bool {
+    fn is_typed(&self, column: usize) -> bool {
         let mut values = self.values.iter().filter_map(|value| value[column].as_ref());
         match self.type_of(column) {
             Some(Type::String) => true,
@@ -72,11 +86,16 @@ impl<'a> Heat<'a> {
     }
 
     /// The same test on other columns of the same types.
-    pub fn test_on(&self, columns: &[String]) -> String {
+    fn test_on(&self, columns: &[String]) -> String {
         let is_among = |column: usize, values: Vec<&String>| {
             let (typed, name) = (self.is_typed(column), &columns[column]);
             let number = typed && self.type_of(column) != Some(Type::String);
-            let literals: Vec<_> = values.into_iter().map(|it| if number { it.clone() } else { quoted(it) }).collect();
+            let mut literals: Vec<_> = values.iter().map(|&it| if number { it.clone() } else { quoted(it) }).collect();
+            // Given `k = 'n/a'`, Spark puts that text in k's place in a join with a number, and under ANSI rules fails to
+            // cast it while planning, even if the query filters such rows out. It does not do so for a list.
+            if matches!(values[..], [only] if !number && only.parse::<i32>().is_err()) {
+                literals.push("NULL".into());
+            }
             let subject = if typed { name.clone() } else { format!("CAST({name} AS STRING)") };
             one_of(&subject, &literals)
         };
@@ -95,18 +114,24 @@ impl<'a> Heat<'a> {
 
     /// A subquery for what one column, or `computed` from it, is in a row of that key; NULL if there is none. Spark
     /// stops at the first such row, which for a hot key comes at once.
-    pub fn sample(&self, value: &KeyValue, column: usize, computed: Option<Span>) -> Result<String, String> {
+    fn sample(&self, value: &KeyValue, column: usize, computed: Option<Span>) -> Result<String, String> {
         let (site, script) = (self.site, self.site.scope.script);
         let (own, one) = (site.relation(self.relation), self.only(|other| other == value));
         let repeatable = script.repeatable(own.span);
         let through_base = computed.is_none() && !value.contains(&None);
-        if let Some((table, columns)) = self.base().filter(|_| through_base && (repeatable.is_err() || script.is_costly(own.span))) {
-            return Ok(format!("(SELECT {} FROM {table} WHERE {} LIMIT 1)", columns[column], one.test_on(&columns)));
+        if let Some((table, columns)) =
+            self.base().filter(|_| through_base && (repeatable.is_err() || script.is_costly(own.span)))
+        {
+            return Ok(format!(
+                "(SELECT {} AS {SAMPLE} FROM {table} WHERE {} LIMIT 1)",
+                columns[column],
+                one.test_on(&columns)
+            ));
         }
         repeatable?;
         let selected = computed.map_or_else(|| self.spelled().remove(column), |span| site.text(span).to_owned());
         let filter = all(self.own_filters().into_iter().chain([one.test()]));
-        Ok(format!("(SELECT {selected} FROM {} WHERE {filter} LIMIT 1)", site.source(self.relation)))
+        Ok(format!("(SELECT {selected} AS {SAMPLE} FROM {} WHERE {filter} LIMIT 1)", site.source(self.relation)))
     }
 
     /// The table that the key comes from, if its name means the same here, with the key's names in it.
@@ -139,6 +164,31 @@ impl<'a> Heat<'a> {
         parts.filter(is_own).map(|part| format!("({})", site.text(part.span))).collect()
     }
 
+    /// True for every row of a join's other side that a hot row can match, and for few more.
+    pub fn matches(&self, keys: &[Compared<'_>]) -> Result<String, String> {
+        let alike = |(at, key): (usize, &Compared<'_>)| {
+            key.computed.is_none()
+                && key.other_type == self.type_of(at)
+                && key.other_type.is_some_and(|it| it != Type::Float)
+        };
+        if keys.iter().enumerate().all(alike) {
+            return Ok(self.test_on(&keys.iter().map(|key| key.other.to_owned()).collect::<Vec<_>>()));
+        }
+        let matches = |value: &KeyValue| {
+            let part = |(at, key): (usize, &Compared<'_>)| {
+                let operator = if key.null_safe { "<=>" } else { "=" };
+                let equal = format!("{} {operator} {}", key.other, self.sample(value, at, key.computed)?);
+                // Spark pads two CHAR columns to one length to compare them, but not a column and a subquery.
+                let padded = value[at].as_ref().filter(|_| key.computed.is_none() && key.is_column).map(|text| {
+                    format!("rtrim(CAST({} AS STRING)) = {}", key.other, quoted(text.trim_end_matches(' ')))
+                });
+                Ok(any(padded.into_iter().chain([equal])))
+            };
+            keys.iter().enumerate().map(part).collect::<Result<Vec<_>, String>>().map(all)
+        };
+        self.values.iter().map(|value| matches(value)).collect::<Result<Vec<_>, _>>().map(any)
+    }
+
     /// Like [`Self::test`], but also true for whatever the key's type calls equal, as `-0.0` and `0.0` are.
     pub fn test_by_equality(&self) -> Result<String, String> {
         if (0..self.columns.len()).all(|column| self.is_typed(column)) {
@@ -155,7 +205,7 @@ impl<'a> Heat<'a> {
     }
 }
 
-pub(crate) fn one_of(subject: &str, literals: &[String]) -> String {
+fn one_of(subject: &str, literals: &[String]) -> String {
     match literals {
         [only] => format!("{subject} = {only}"),
         _ => format!("{subject} IN ({})", literals.join(", ")),
@@ -184,7 +234,8 @@ impl<'a> Site<'a> {
         };
         let keys = &self.scope.facts.hot[hot];
         let found = (0..keys.columns.len()).map(|column| columns.iter().copied().find(|bound| is(column, bound)));
-        let found = found.collect::<Option<Vec<_>>>().filter(|all| all.iter().all(|it| it.relation == all[0].relation))?;
+        let found =
+            found.collect::<Option<Vec<_>>>().filter(|all| all.iter().all(|it| it.relation == all[0].relation))?;
         Some(Heat::new(*self, found, &keys.values))
     }
 }

@@ -57,19 +57,22 @@ pub fn rewrite(text: &str, facts: &Facts) -> Result<Rewrite, SyntaxError> {
     let is_read = |name: &TableName| relations().any(|relation| is_called(relation, name));
     let mut remarks = Vec::new();
     for (at, hot) in facts.hot.iter().enumerate().filter(|(_, hot)| !hot.values.is_empty()) {
-        let rules = [window::decide, join::distinct_keys::decide, join::decide, aggregate::decide];
+        let rules = [window::decide, join::subquery::decide, join::decide, aggregate::decide];
         let spoke = draft.apply(facts, |site| rules.iter().flat_map(|rule| rule(site, at)).collect());
         let is_written = script.statements.iter().any(|it| hot.table.matches(&TableName::of(&it.target)));
         if !is_read(&hot.table) && !is_written {
             remarks.push(format!("Nothing that was read is called {}, so its hot keys are not used.", hot.table));
         } else if !spoke && draft.notes.is_empty() {
-            remarks.push(format!("No JOIN, window or GROUP BY is seen to use {hot} as its key."));
+            remarks.push(format!("No join, window or GROUP BY is seen to use {hot} as its key."));
         }
     }
     let unread = facts.small.iter().filter(|small| small.logged_bytes.is_none() && !is_read(&small.name));
-    remarks.extend(unread.map(|small| format!("Nothing that was read is called {}, so it is not broadcast.", small.name)));
+    remarks
+        .extend(unread.map(|small| format!("Nothing that was read is called {}, so it is not broadcast.", small.name)));
     if draft.notes.is_empty() && remarks.is_empty() {
-        remarks.push("Nothing applies. Name the hot keys with --hot or --keys, or a small table in a join with --small.".into());
+        remarks.push(
+            "Nothing applies. Name the hot keys with --hot or --keys, or a small table in a join with --small.".into(),
+        );
     }
     draft.notes.extend(remarks.iter().map(|it| Note { line: None, rewrite: None, reason: printable(it).into_owned() }));
     Ok(draft.finish())
@@ -91,10 +94,13 @@ fn with_own_settings(facts: &Facts, script: &Script<'_>) -> Facts {
 
 fn untouchable(script: &Script<'_>, statement: &Statement, facts: &Facts) -> Option<Decision> {
     let (span, text) = (statement.span, statement.span.of(script.text).to_lowercase());
-    if let StatementKind::Unread(token) = statement.kind {
+    if let Some(token) = statement.unread {
         let word = shorten(token.of(script.text), 30);
         let word = if word.contains(['\'', '"']) { "a string".into() } else { format!("`{word}`") };
-        return Some(Decision::keep(token, format!("The statement is left alone: its syntax at {word} is not known here.")));
+        return Some(Decision::keep(
+            token,
+            format!("The statement is left alone: its syntax at {word} is not known here."),
+        ));
     }
     let reason = if ["merge", "update", "delete"].iter().any(|word| text.starts_with(word)) {
         "MERGE, UPDATE and DELETE are left alone. A source that is in a temporary view is rewritten.".into()

@@ -19,8 +19,12 @@ pub(crate) struct Shuffle<'a> {
 impl<'a> Site<'a> {
     pub fn shuffle(&self) -> Option<Shuffle<'a>> {
         if let Some((span, keys)) = &self.select.tail.distribution {
-            let plain = |key| self.scope.reference(key).filter(|it| it.path.len() == 1 && !it.star).map(|it| &it.path[0]);
-            return Some(Shuffle { columns: keys.iter().map(plain).collect::<Option<_>>()?, removal: self.removal(*span) });
+            let plain =
+                |key| self.scope.reference(key).filter(|it| it.path.len() == 1 && !it.star).map(|it| &it.path[0]);
+            return Some(Shuffle {
+                columns: keys.iter().map(plain).collect::<Option<_>>()?,
+                removal: self.removal(*span),
+            });
         }
         let hint = self.select.hints.iter().find(|hint| hint.name == "repartition" && !hint.arguments.is_empty())?;
         let text = self.scope.script.text;
@@ -34,7 +38,8 @@ impl<'a> Site<'a> {
     /// Takes one space with it, if the words around it stay apart.
     fn removal(&self, span: Span) -> Edit {
         let text = self.scope.script.text;
-        let spare = text[..span.start].ends_with(' ') && !text[span.end..].starts_with(|c: char| !c.is_whitespace() && c != ')' && c != ';');
+        let spare = text[..span.start].ends_with(' ')
+            && !text[span.end..].starts_with(|c: char| !c.is_whitespace() && c != ')' && c != ';');
         match spare {
             true => Edit::replace(Span { start: span.start - 1, ..span }, ""),
             false => Edit::replace(span, " "),
@@ -60,7 +65,8 @@ pub(crate) fn decide(site: Site<'_>) -> Vec<Decision> {
         None => return Vec::new(),
     };
     let keep = |why: &str| vec![Decision::keep(select.keyword, format!("The write is not rebalanced: {why}."))];
-    let own_shuffles = select.hints.iter().filter(|hint| !hint.is_for_joins()).count() + select.tail.distribution.iter().len();
+    let own_shuffles =
+        select.hints.iter().filter(|hint| !hint.is_for_joins()).count() + select.tail.distribution.iter().len();
     if facts.spark.is_some_and(|version| version < SINCE) || facts.setting_is(settings::AQE, "false") {
         return keep("that needs Spark 3.2 or later, with AQE on");
     } else if !select.tail.order.is_empty() || select.tail.limited || own_shuffles > shuffle.iter().len() {
@@ -82,7 +88,9 @@ fn partition_columns(site: Site<'_>) -> Vec<&Name> {
     let (items, partitions) = (&site.select.items, &site.statement.partitions);
     let last = items.len().checked_sub(partitions.len()).filter(|_| site.statement.kind == StatementKind::Insert);
     let by_place = last.and_then(|last| items[last..].iter().map(|item| site.scope.output_name(item)).collect());
-    by_place.filter(|_| !partitions.iter().all(|name| is_one_output(site, name))).unwrap_or_else(|| partitions.iter().collect())
+    by_place
+        .filter(|_| !partitions.iter().all(|name| is_one_output(site, name)))
+        .unwrap_or_else(|| partitions.iter().collect())
 }
 
 fn is_hot_output(site: Site<'_>, name: &Name) -> bool {
@@ -91,14 +99,16 @@ fn is_hot_output(site: Site<'_>, name: &Name) -> bool {
         Some(item) => scope.column(select, &item.expr).map(|bound| (bound.relation, &bound.column.key)),
         None => scope.holder(select, &name.key, usize::MAX).map(|relation| (relation, &name.key)),
     };
-    select.groups.is_none() && column.is_some_and(|(relation, name)| !scope.lineage(site.relation(relation), name).hot.is_empty())
+    select.groups.is_none()
+        && column.is_some_and(|(relation, name)| !scope.lineage(site.relation(relation), name).hot.is_empty())
 }
 
 fn is_one_output(site: Site<'_>, name: &Name) -> bool {
     let (scope, select) = (site.scope, site.select);
     let named = select.items.iter().filter(|item| scope.output_name(item).is_some_and(|it| it.key == name.key)).count();
     let stars = select.items.iter().filter(|item| scope.reference(&item.expr).is_some_and(|it| it.star)).count();
-    let proven = site.shuffle().is_some() || matches!(&select.relations[..], [only] if scope.lineage(only, &name.key).exists);
+    let proven =
+        site.shuffle().is_some() || matches!(&select.relations[..], [only] if scope.lineage(only, &name.key).exists);
     match (named, stars) {
         (1, 0) => true,
         (1, _) => site.shuffle().is_some(),

@@ -50,7 +50,8 @@ impl Script<'_> {
 
     fn doubt_about(&self, call: &Call) -> Option<Doubt> {
         let name = &call.name;
-        let counts_rows = |frame: Span| frame.of(self.text).to_lowercase().contains("rows") || !frame.of(self.text).ends_with(')');
+        let counts_rows =
+            |frame: Span| frame.of(self.text).to_lowercase().contains("rows") || !frame.of(self.text).ends_with(')');
         if functions::is_random(name) {
             Some(Doubt::Random(format!("{name}()")))
         } else if !functions::is_built_in(name) {

@@ -1,7 +1,7 @@
 //! The columns of tables, from `CREATE TABLE` statements or from a plan's scans.
 
-use crate::syntax::{self, Parser, Script, StatementKind, SyntaxError};
 use crate::TableName;
+use crate::syntax::{self, Parser, Script, StatementKind, SyntaxError};
 
 #[derive(Clone, Debug, Default)]
 pub struct Schema {
@@ -110,7 +110,11 @@ fn tables<'a>(script: &'a Script<'_>) -> impl Iterator<Item = Result<Table, Synt
     script.statements.iter().filter(defines).map(|statement| {
         let after = statement.target.last().map_or(statement.span.end, |name| name.span.end);
         let rest = &script.text[after..statement.span.end];
-        let columns = if statement.query.is_some() { Ok(Vec::new()) } else { declared_columns(rest) };
+        let columns = if statement.query.is_some() || statement.unread.is_some() {
+            Ok(Vec::new())
+        } else {
+            declared_columns(rest)
+        };
         let columns = columns.map_err(|(at, problem)| SyntaxError::at(script.text, after + at, problem))?;
         Ok(Table { name: TableName::of(&statement.target), columns })
     })

@@ -21,6 +21,8 @@ pub(crate) struct Site<'a> {
     pub statement: &'a Statement,
     pub id: SelectId,
     pub select: &'a Select,
+    /// An earlier rewrite wrote it.
+    pub is_ours: bool,
 }
 
 /// A change, or with no remedy the reason for making none.
@@ -164,6 +166,16 @@ impl<'a> Site<'a> {
     pub fn bare_stars(&self) -> Vec<&'a Reference> {
         let references = self.references(self.select.span).iter();
         references.filter(|it| it.star && it.path.is_empty() && self.is_own(it.span)).collect()
+    }
+
+    /// What `*` stands for over that much of `FROM`, table by table. `None` if a join there merges columns.
+    pub fn every_column(&self, from: Span) -> Option<String> {
+        let joins: Vec<_> = self.select.joins.iter().filter(|join| from.holds(join.span)).collect();
+        let shown = (0..=joins.len()).filter(|&at| at == 0 || joins[at - 1].kind.shows_right()).map(|at| self.name(at));
+        let views =
+            self.select.views.iter().filter(|view| from.holds(view.span)).map(|view| self.text(view.span).into());
+        let columns: Vec<_> = shown.chain(views).map(|name| name + ".*").collect();
+        joins.iter().all(|join| !join.natural && join.using.is_empty()).then(|| columns.join(", "))
     }
 
     pub fn is_item(&self, reference: &Reference) -> bool {

@@ -4,6 +4,9 @@ use crate::edit::Edit;
 use crate::site::{MARK, Site};
 use crate::syntax::{Reference, Span};
 
+pub(crate) const COLD: &str = "the other keys";
+pub(crate) const HOT: &str = "the hot keys, with a broadcast of their matches";
+
 /// One operand, on a line for each clause.
 pub(crate) struct Operand {
     pub label: &'static str,
@@ -43,14 +46,34 @@ pub(crate) fn own_filter(site: Site<'_>) -> Option<String> {
 pub(crate) fn of_selects(site: Site<'_>, operands: Vec<Operand>) -> Result<Vec<Edit>, String> {
     let select = site.select;
     let starred = !site.bare_stars().is_empty();
-    let is_output = |name: &str| starred || select.items.iter().any(|it| site.scope.output_name(it).is_some_and(|it| it.key == name));
+    let is_output = |name: &str| {
+        starred || select.items.iter().any(|it| site.scope.output_name(it).is_some_and(|it| it.key == name))
+    };
     let in_tail = select.tail.span.map_or(&[][..], |tail| site.references(tail));
-    let is_lost = |it: &&Reference| it.star || site.qualifier(it).is_some() || it.path.len() > 1 || !is_output(&it.path[0].key);
+    let stars: Vec<_> =
+        select.items.iter().filter_map(|item| site.scope.reference(&item.expr)).filter(|it| it.star).collect();
+    let all_named = select.items.iter().filter(|item| site.scope.output_name(item).is_none()).count() == 1;
+    // `SELECT o.*, c.name … ORDER BY o.id` can do without the `o.`, since no other output is called that.
+    let is_starred = |it: &Reference| match (&stars[..], &it.path[..]) {
+        ([star], [table, column]) if all_named && !it.star && site.is_own(it.span) => {
+            matches!(&star.path[..], [own] if own.key == table.key)
+                && site.qualifier(it).is_some()
+                && !is_output(&column.key)
+        }
+        _ => false,
+    };
+    let is_lost = |it: &&Reference| !is_starred(it) && (it.star || it.path.len() > 1 || !is_output(&it.path[0].key));
     let hinted = select.hints.iter().filter(|hint| !hint.is_for_joins()).flat_map(|hint| &hint.arguments);
-    let lost = in_tail.iter().find(is_lost).map(|it| it.span).or(hinted.filter(|it| !is_output(&it.key)).map(|it| it.span).next());
+    let lost = in_tail
+        .iter()
+        .find(is_lost)
+        .map(|it| it.span)
+        .or(hinted.filter(|it| !is_output(&it.key)).map(|it| it.span).next());
     if let Some(lost) = lost {
         return Err(format!("{} could not be read after a union; name an output column there", site.text(lost)));
     }
     let union = bracketed(site, select.keyword, operands);
-    Ok(vec![Edit::replace(body(site), format!("* FROM {union} {}", site.fresh("parts")))])
+    let unqualified =
+        in_tail.iter().filter(|it| is_starred(it)).map(|it| Edit::replace(it.span, site.text(it.path[1].span)));
+    Ok(unqualified.chain([Edit::replace(body(site), format!("* FROM {union} {}", site.fresh("parts")))]).collect())
 }

@@ -50,7 +50,8 @@ pub fn steps(original: &str, rewritten: &str) -> Result<Vec<Step>, SyntaxError> 
 }
 
 fn source(script: &Script<'_>, statement: &Statement) -> Option<String> {
-    let query = script.queries[statement.query?].span.of(script.text);
+    let whole = (statement.kind == StatementKind::Query).then_some(statement.span);
+    let query = whole.or(statement.query.map(|query| script.queries[query].span))?.of(script.text);
     Some(match statement.with {
         Some(with) => format!("{} SELECT * FROM ({query})", with.of(script.text)),
         None => query.to_owned(),

@@ -17,7 +17,8 @@ const MERGEABLE: &str = "sum count min max avg mean stddev stddev_pop stddev_sam
 type Windowed<'a> = (&'a Call, &'a Window);
 
 pub(crate) fn decide(site: Site<'_>, hot: usize) -> Vec<Decision> {
-    let windows: Vec<Windowed<'_>> = site.own_calls().into_iter().filter_map(|call| Some((call, call.window.as_ref()?))).collect();
+    let windows: Vec<Windowed<'_>> =
+        site.own_calls().into_iter().filter_map(|call| Some((call, call.window.as_ref()?))).collect();
     let keyed = windows.iter().find_map(|(call, window)| Some((call.span, site.hot_key(hot, &window.partition)?)));
     if let Some((at, heat)) = keyed {
         let key = heat.label();
@@ -38,10 +39,13 @@ pub(crate) fn decide(site: Site<'_>, hot: usize) -> Vec<Decision> {
     let global = windows.iter().find(|(_, window)| is_large && window.whole && window.partition.is_empty());
     let decision = global.map(|(call, _)| match over_all(site, &windows) {
         Ok(edits) => {
-            let reason = "OVER () sends every row to one task, so its totals come from an aggregate and a broadcast join.";
+            let reason =
+                "OVER () sends every row to one task, so its totals come from an aggregate and a broadcast join.";
             Decision::change(call.span, Remedy::WindowToJoin, reason, edits)
         }
-        Err(why) => Decision::keep(call.span, format!("OVER () sends every row to one task, but is left alone: {why}.")),
+        Err(why) => {
+            Decision::keep(call.span, format!("OVER () sends every row to one task, but is left alone: {why}."))
+        }
     });
     decision.into_iter().collect()
 }
@@ -62,7 +66,7 @@ fn by_key<'a>(site: Site<'a>, windows: &[Windowed<'a>], heat: &Heat<'a>) -> Resu
         keys.join(", ")
     );
     let cold = Operand {
-        label: "the other keys",
+        label: union::COLD,
         hints: Vec::new(),
         items: items(&[]),
         from: source.clone(),
@@ -103,16 +107,26 @@ impl Totals {
         let (select, script) = (site.select, site.scope.script);
         for (call, window) in windows {
             let written = site.text(call.span);
-            let is_key = |part| site.scope.column(select, part).is_some_and(|it| key.iter().any(|key| key.column.key == it.column.key));
+            let is_key = |part| {
+                site.scope.column(select, part).is_some_and(|it| key.iter().any(|key| key.column.key == it.column.key))
+            };
             if !window.whole {
-                return Err(format!("{written} needs its partition's rows in order, so only a finer key would spread them"));
+                return Err(format!(
+                    "{written} needs its partition's rows in order, so only a finer key would spread them"
+                ));
             } else if !among(MERGEABLE, &call.name) || call.modified || site.has_subquery(call.span) {
                 return Err(format!("{written} cannot be computed in parts"));
             } else if window.partition.len() != key.len() || !window.partition.iter().all(is_key) {
                 return Err(format!("{written} is partitioned by other columns than just these"));
             }
-            let is_alias = |name: &str| select.items.iter().any(|it| it.span.end < call.span.start && it.alias.as_ref().is_some_and(|it| it.key == name));
-            let reads_alias = site.references(call.span.to(window.span)).iter().any(|it| it.star || is_alias(&it.path[0].key));
+            let is_alias = |name: &str| {
+                select
+                    .items
+                    .iter()
+                    .any(|it| it.span.end < call.span.start && it.alias.as_ref().is_some_and(|it| it.key == name))
+            };
+            let reads_alias =
+                site.references(call.span.to(window.span)).iter().any(|it| it.star || is_alias(&it.path[0].key));
             if reads_alias || !union::items(site).holds(call.span) {
                 return Err(format!("{written} may read an alias, or is not in the select list"));
             }

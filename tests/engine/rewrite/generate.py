@@ -41,7 +41,7 @@ class Generator:
         return self.random.choice(choices)
 
     def case(self):
-        query = self.pick(*[self.joined] * 8, self.windowed, self.grouped)()
+        query = self.pick(*[self.joined] * 8, self.tested, self.windowed, self.grouped)()
         if self.chance(0.25):
             self.options += ["--schema", "schema.sql"]
         if self.chance(0.5):
@@ -155,6 +155,18 @@ class Generator:
             f"({query})\nUNION ALL\n({query})",
             f"SELECT kind, (SELECT count(*) FROM ({query})) AS n FROM events",
         )
+
+    def tested(self):
+        outer, inner = self.source("a", first=True), self.source("b")
+        for source in self.pick([outer], [outer], [inner], [outer, inner]):
+            self.heat(source)
+        own = [f"b.{column} > 0" for column in inner.of_type("int") if self.chance(0.2)]
+        where = " AND ".join([f"b.{inner.key} = a.{outer.key}", *own])
+        exists = f"EXISTS (SELECT {self.pick('1', '*')} FROM {inner.text} WHERE {where})"
+        listed = f"(SELECT {self.pick('b.', '')}{inner.key} FROM {inner.text}{' WHERE ' * bool(own)}{' OR '.join(own)})"
+        test = self.pick(exists, f"NOT {exists}", f"a.{outer.key} IN {listed}", f"a.{outer.key} IN {listed}", f"a.{outer.key} NOT IN {listed}")
+        other = self.pick("", "", " CROSS JOIN prices c", f" LEFT JOIN {inner.table} c ON c.{inner.key} = a.{outer.key}")
+        return f"SELECT {self.pick('*', 'count(*)')} FROM {outer.text}{other} WHERE {test}"
 
     def windowed(self):
         self.bareness, source = self.pick(0, 1), self.source("a", first=True)

@@ -6,10 +6,15 @@
 use super::broadcast::may_fix_order;
 use super::carry::{self, Branch};
 use super::hot_join::HotJoin;
+use super::salt::Salt;
 use crate::HotKeys;
 use crate::edit::Edit;
-use crate::heat::all;
+use crate::heat::{Heat, all};
 use crate::site::{MARK, Site};
+use crate::syntax::{Expr, JoinKind};
+use crate::union::{COLD, HOT};
+
+const NULLS: &str = "NULL keys, which match nothing";
 
 /// The first of `joins`, and those after it that are on the same key.
 pub(super) fn rewrite<'a>(joins: &[HotJoin<'a>], keys: &'a HotKeys) -> Result<Vec<Edit>, String> {
@@ -32,12 +37,9 @@ pub(super) fn rewrite<'a>(joins: &[HotJoin<'a>], keys: &'a HotKeys) -> Result<Ve
             last = at;
         }
     }
-    let naming = || site.naming(first.heat.relation);
-    let cold = Branch { label: "the other keys", filter: Some(first.heat.cold_test()), ..Branch::default() };
-    let cold = Branch { edits: naming().into_iter().collect(), ..cold };
-    let mut hot = hot_branch(site, first.heat.test(), &subsets);
-    hot.edits.extend(naming());
-    carry::union(site, last, &[cold, hot])
+    let edits = site.naming(first.heat.relation).into_iter().collect();
+    let cold = Branch { label: COLD, edits, filter: Some(first.heat.cold_test()), ..Branch::default() };
+    carry::union(site, last, &[cold, hot_branch(&first.heat, &subsets)])
 }
 
 /// The rows of a relation that the hot rows can match.
@@ -58,11 +60,17 @@ fn subset(join: &HotJoin<'_>) -> Result<Subset, String> {
     if !is_empty && join.has_other_keys {
         return Err(format!("the join has further keys, so {} may have many rows to broadcast", site.label(partner)));
     }
-    if !is_empty && is_hot_too(join, partner) {
+    let only_keys = join.join().on.iter().flat_map(Expr::conjuncts).count() <= join.keys.len();
+    let distinct =
+        !join.join().kind.shows_right() && only_keys && join.keys.iter().all(|key| key.other_column.is_some());
+    if !is_empty && !distinct && is_hot_too(join, partner) {
         return Err(format!("the key is hot in {} too, which rules out a broadcast", site.label(partner)));
     }
     may_fix_order(site, join.at)?;
-    let query = format!("SELECT * FROM {} WHERE {}", site.source(partner), join.partner_test(partner)?);
+    // A semi join needs one row of each key, however many there are.
+    let keys: Vec<_> = join.keys.iter().map(|key| key.other.as_str()).collect();
+    let items = if distinct && !join.has_other_keys { format!("DISTINCT {}", keys.join(", ")) } else { "*".into() };
+    let query = format!("SELECT {items} FROM {} WHERE {}", site.source(partner), join.partner_test(partner)?);
     let column = match &join.keys[..] {
         [only] => only.other_column.clone().map(|name| (name, only.other.clone())),
         _ => None,
@@ -74,7 +82,8 @@ fn is_hot_too(join: &HotJoin<'_>, partner: usize) -> bool {
     let (site, matching) = (join.site, join.matching());
     join.keys.iter().enumerate().all(|(at, key)| {
         let hot = key.other_column.iter().flat_map(|name| site.scope.lineage(site.relation(partner), name).hot);
-        let mut values = hot.flat_map(|(which, column)| site.scope.facts.hot[which].values.iter().map(move |it| &it[column]));
+        let mut values =
+            hot.flat_map(|(which, column)| site.scope.facts.hot[which].values.iter().map(move |it| &it[column]));
         values.any(|value| matching.values.iter().any(|own| own[at] == *value))
     })
 }
@@ -84,8 +93,13 @@ fn chained<'a>(site: Site<'a>, at: usize, keys: &'a HotKeys, earlier: &Subset) -
     let (name, written) = earlier.column.as_ref()?;
     let is_earlier = |relation: usize, column: &str| (relation == earlier.relation && column == name).then_some(0);
     let join = HotJoin::find(site, at, keys, &is_earlier).pop().filter(|it| it.is_strict() && !it.has_other_keys)?;
-    let (relation, key) = (join.known_partner().ok().filter(|&it| it == at + 1 && !is_hot_too(&join, it))?, &join.keys[0]);
-    let matched = format!("(SELECT {written} AS {MARK}_key FROM ({}) {}) {MARK}_keys", earlier.query, site.name(earlier.relation));
+    let (relation, key) =
+        (join.known_partner().ok().filter(|&it| it == at + 1 && !is_hot_too(&join, it))?, &join.keys[0]);
+    let matched = format!(
+        "(SELECT {written} AS {MARK}_key FROM ({}) {}) {MARK}_keys",
+        earlier.query,
+        site.name(earlier.relation)
+    );
     let query = format!(
         "SELECT /*+ BROADCAST({MARK}_keys) */ * FROM {} LEFT SEMI JOIN {matched} ON {} = {MARK}_keys.{MARK}_key",
         site.source(relation),
@@ -95,13 +109,19 @@ fn chained<'a>(site: Site<'a>, at: usize, keys: &'a HotKeys, earlier: &Subset) -
     Some(Subset { relation, query, column, is_empty: earlier.is_empty })
 }
 
-fn hot_branch(site: Site<'_>, test: String, subsets: &[Subset]) -> Branch {
+fn hot_branch(heat: &Heat<'_>, subsets: &[Subset]) -> Branch {
+    let site = heat.site;
     let only_nulls = subsets.iter().all(|subset| subset.is_empty);
     Branch {
-        label: if only_nulls { "NULL keys, which match nothing" } else { "the hot keys, with a broadcast of their matches" },
-        edits: subsets.iter().map(|subset| site.substitute(subset.relation, &subset.query)).collect(),
-        filter: Some(test),
-        broadcast: subsets.iter().filter(|subset| !subset.is_empty).map(|subset| subset.relation).collect(),
+        label: if only_nulls { NULLS } else { HOT },
+        edits: subsets
+            .iter()
+            .map(|subset| site.substitute(subset.relation, &subset.query))
+            .chain(site.naming(heat.relation))
+            .collect(),
+        filter: Some(heat.test()),
+        broadcast: subsets.iter().filter(|subset| !subset.is_empty).map(|subset| site.name(subset.relation)).collect(),
+        adds_column: false,
     }
 }
 
@@ -111,14 +131,14 @@ fn hot_branch(site: Site<'_>, test: String, subsets: &[Subset]) -> Branch {
 /// key for it to match, and drops the pair afterwards.
 fn outer_branches(join: &HotJoin<'_>) -> Result<Vec<Branch>, String> {
     let (site, relation) = (join.site, join.heat.relation);
-    if join.at > 0 {
+    if join.at > 0 && join.join().kind != JoinKind::Left {
         return Err("the join keeps the rows of the other side, and comes after another join".into());
     }
     let partner = join.known_partner()?;
     let (source, matching) = (site.source(relation), join.matching());
     let nulls = join.heat.only(|value| value.contains(&None) && join.keeps_hot_rows());
     let mut cold = format!("SELECT * FROM {source} WHERE {}", join.heat.cold_test());
-    let mut branches = vec![Branch { label: "the other keys", ..Branch::default() }];
+    let mut branches = vec![Branch { label: COLD, ..Branch::default() }];
     if !matching.values.is_empty() {
         let own = join.own_conditions()?;
         for &value in &matching.values {
@@ -128,8 +148,10 @@ fn outer_branches(join: &HotJoin<'_>) -> Result<Vec<Branch>, String> {
         }
         branches[0].label = "the other keys; one row stands in for each hot key, so that its matches count as matched";
         branches[0].filter = Some(matching.cold_test());
-        branches.push(hot_branch(site, matching.test(), &[subset(join)?]));
-        branches[1].edits.extend(site.naming(relation));
+        branches.push(match join.at {
+            0 => hot_branch(&matching, &[subset(join)?]),
+            _ => Salt::new(join, partner)?.branch()?,
+        });
     }
     branches[0].edits.push(site.substitute(relation, &cold));
     if !nulls.values.is_empty() {
@@ -137,7 +159,7 @@ fn outer_branches(join: &HotJoin<'_>) -> Result<Vec<Branch>, String> {
             site.substitute(relation, &format!("SELECT * FROM {source} WHERE {}", nulls.test())),
             site.substitute(partner, &format!("SELECT * FROM {} WHERE false", site.source(partner))),
         ];
-        branches.push(Branch { label: "NULL keys, which match nothing", edits, ..Branch::default() });
+        branches.push(Branch { label: NULLS, edits, ..Branch::default() });
     }
     Ok(branches)
 }

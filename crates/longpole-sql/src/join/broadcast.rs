@@ -28,7 +28,8 @@ pub(super) fn may_fix_order(site: Site<'_>, last_join: usize) -> Result<(), Stri
     let is_linked = |at: usize| {
         let join = &site.select.joins[at];
         let links = |sides: [Option<usize>; 2]| matches!(sides, [Some(a), Some(b)] if a != b && a.max(b) == at + 1);
-        let mut sides = equalities(site, at).into_iter().map(|it| it.sides.each_ref().map(|it| owner(site, it, usize::MAX)));
+        let mut sides =
+            equalities(site, at).into_iter().map(|it| it.sides.each_ref().map(|it| owner(site, it, usize::MAX)));
         join.on.is_some() || !join.using.is_empty() || join.natural || sides.any(links)
     };
     match (0..=last_join).find(|&at| site.select.joins.len() > 1 && !is_linked(at)) {
@@ -60,7 +61,10 @@ fn small<'a>(site: Site<'a>, mut relation: &'a Relation) -> Option<&'a SmallTabl
 pub(crate) fn decide(site: Site<'_>) -> Vec<Decision> {
     // From the right, so that of two small sides the one that more joins can broadcast comes first.
     let relations = (0..site.select.relations.len()).rev().filter(|_| !site.select.joins.is_empty());
-    relations.filter_map(|at| Some((at, small(site, site.relation(at))?))).filter_map(|(at, small)| hint(site, at, small)).collect()
+    relations
+        .filter_map(|at| Some((at, small(site, site.relation(at))?)))
+        .filter_map(|(at, small)| hint(site, at, small))
+        .collect()
 }
 
 fn hint(site: Site<'_>, relation: usize, small: &SmallTable) -> Option<Decision> {
@@ -71,7 +75,9 @@ fn hint(site: Site<'_>, relation: usize, small: &SmallTable) -> Option<Decision>
     }
     let allowed = if !join.kind.may_copy(left) {
         Err("this join keeps its rows, so Spark would ignore the hint".to_owned())
-    } else if let Some(hint) = site.select.hints.iter().find(|it| it.is_for_joins() && it.names(site.relation(relation))) {
+    } else if let Some(hint) =
+        site.select.hints.iter().find(|it| it.is_for_joins() && it.names(site.relation(relation)))
+    {
         Err(format!("it already has the hint {}", site.text(hint.span)))
     } else {
         site.is_plain().and_then(|()| may_fix_order(site, at))
@@ -80,8 +86,12 @@ fn hint(site: Site<'_>, relation: usize, small: &SmallTable) -> Option<Decision>
     Some(match allowed {
         Err(why) => Decision::keep(join.span, format!("{name} is not broadcast: {why}.")),
         Ok(()) => {
-            let edits = site.naming(relation).into_iter().chain([site.hint(&format!("BROADCAST({})", site.name(relation)))]);
-            let reason = format!("{} {size}, so {name} is broadcast and the join shuffles nothing. No remedy is cheaper.", small.name);
+            let edits =
+                site.naming(relation).into_iter().chain([site.hint(&format!("BROADCAST({})", site.name(relation)))]);
+            let reason = format!(
+                "{} {size}, so {name} is broadcast and the join shuffles nothing. No remedy is cheaper.",
+                small.name
+            );
             Decision::change(join.span, Remedy::Broadcast, reason, edits.collect())
         }
     })

@@ -1,9 +1,8 @@
 //! Finds a join whose key is hot, and what stands on each side of it.
 
 use super::salt::SALT;
-use crate::heat::{Heat, all, any};
-use crate::hot_keys::{HotKeys, KeyValue, quoted};
-use crate::schema::Type;
+use crate::heat::{Compared, Heat};
+use crate::hot_keys::HotKeys;
 use crate::scope::Bound;
 use crate::site::Site;
 use crate::syntax::{Equality, Expr, Join, JoinKind, Reference, Shape, Span};
@@ -84,11 +83,15 @@ impl<'a> HotJoin<'a> {
     pub fn known_partner(&self) -> Result<usize, String> {
         let (site, other) = (self.site, &self.keys[0].other);
         site.is_plain()?;
-        let partner = self.partner.ok_or(format!("it is not known which table has {other}; qualify it, or give --schema"))?;
+        let partner =
+            self.partner.ok_or(format!("it is not known which table has {other}; qualify it, or give --schema"))?;
         if !self.is_strict() && [partner, self.heat.relation].iter().any(|&it| site.is_null_extended(it, self.at)) {
             return Err("a NULL from an earlier outer join could match here".into());
         }
-        let is_local = |reference: &'a Reference| site.is_own(reference.span) && site.scope.bind(site.select, reference, site.select.joins.len()).is_some();
+        let is_local = |reference: &'a Reference| {
+            let select = site.nested_at(reference.span).next().unwrap_or(site.select);
+            reference.star || site.scope.bind(select, reference, select.joins.len()).is_some()
+        };
         if site.select.correlated && !site.references(site.select.from).iter().all(is_local) {
             return Err("it is in a subquery, and may read columns from outside; qualify its own".into());
         }
@@ -97,28 +100,15 @@ impl<'a> HotJoin<'a> {
 
     /// True for every row of the other side that a hot row can match, and for few more.
     pub fn partner_test(&self, partner: usize) -> Result<String, String> {
-        let heat = self.matching();
-        let alike = |(at, key): (usize, &Key<'_>)| {
-            let other = key.other_column.as_ref().and_then(|it| self.site.scope.type_of(self.site.relation(partner), it));
-            key.computed.is_none() && other == heat.type_of(at) && other.is_some_and(|it| it != Type::Float)
-        };
-        if self.keys.iter().enumerate().all(alike) {
-            return Ok(heat.test_on(&self.keys.iter().map(|key| key.other.clone()).collect::<Vec<_>>()));
-        }
-        let matches = |value: &KeyValue| {
-            let part = |(at, key): (usize, &Key<'_>)| {
-                let operator = if key.equality.is_some_and(|it| it.null_safe) { "<=>" } else { "=" };
-                let equal = format!("{} {operator} {}", key.other, heat.sample(value, at, key.computed)?);
-                // Spark pads two CHAR columns to one length to compare them, but not a column and a subquery.
-                let may_pad = key.computed.is_none() && key.other_column.is_some() && heat.type_of(at).is_none();
-                let padded = value[at].as_ref().filter(|_| may_pad).map(|text| {
-                    format!("rtrim(CAST({} AS STRING)) = {}", key.other, quoted(text.trim_end_matches(' ')))
-                });
-                Ok(any(padded.into_iter().chain([equal])))
-            };
-            self.keys.iter().enumerate().map(part).collect::<Result<Vec<_>, String>>().map(all)
-        };
-        heat.values.iter().map(|value| matches(value)).collect::<Result<Vec<_>, _>>().map(any)
+        let type_of = |column: &String| self.site.scope.type_of(self.site.relation(partner), column);
+        let compared = self.keys.iter().map(|key| Compared {
+            other: &key.other,
+            other_type: key.other_column.as_ref().and_then(type_of),
+            is_column: key.other_column.is_some(),
+            computed: key.computed,
+            null_safe: key.equality.is_some_and(|it| it.null_safe),
+        });
+        self.matching().matches(&compared.collect::<Vec<_>>())
     }
 
     /// The conditions on the hot side alone. An error if its rows are compared by anything but the key.
@@ -194,7 +184,8 @@ fn keys(site: Site<'_>, at: usize) -> (Vec<Key<'_>>, usize) {
         return (Vec::new(), 0);
     }
     // A join's only equality must compare its two sides, which tells where an unqualified column is.
-    let may_infer = equalities.len() == 1 && (join.on.is_some() || site.select.joins.len() == 1) && !site.select.correlated;
+    let may_infer =
+        equalities.len() == 1 && (join.on.is_some() || site.select.joins.len() == 1) && !site.select.correlated;
     for &equality in &equalities {
         for (own, other) in [(0, 1), (1, 0)].map(|(own, other)| (&equality.sides[own], &equality.sides[other])) {
             let [reference] = site.references(own.span) else { continue };
@@ -213,7 +204,9 @@ fn keys(site: Site<'_>, at: usize) -> (Vec<Key<'_>>, usize) {
                 column,
                 computed: site.scope.reference(own).is_none().then_some(own.span),
                 other: site.text(other.span).to_owned(),
-                other_column: named.filter(|_| bound.is_none_or(|it| it.whole)).and_then(|it| Some(it.path.last()?.key.clone())),
+                other_column: named
+                    .filter(|_| bound.is_none_or(|it| it.whole))
+                    .and_then(|it| Some(it.path.last()?.key.clone())),
                 other_relation: owner(site, other, last).or(inferred),
                 equality: Some(equality),
             });

@@ -3,9 +3,11 @@
 mod apart;
 pub(crate) mod broadcast;
 mod carry;
-pub(crate) mod distinct_keys;
+mod columns;
+mod distinct_keys;
 mod hot_join;
 mod salt;
+pub(crate) mod subquery;
 
 use longpole_model::rewrite::Remedy;
 
@@ -26,7 +28,8 @@ pub(crate) fn decide(site: Site<'_>, hot: usize) -> Vec<Decision> {
     let natural = site.select.joins.iter().enumerate().filter(|&(at, join)| {
         join.natural && (0..=at + 1).any(|relation| is_hot(relation, &keys.columns[0]).is_some())
     });
-    let unseen = natural.map(|(_, join)| Decision::keep(join.span, "A NATURAL JOIN does not name its keys; write USING."));
+    let unseen =
+        natural.map(|(_, join)| Decision::keep(join.span, "A NATURAL JOIN does not name its keys; write USING."));
     (0..joins.len()).filter_map(|first| choose(&joins[first..], keys)).chain(unseen).collect()
 }
 
@@ -36,7 +39,8 @@ fn choose<'a>(joins: &[HotJoin<'a>], keys: &'a HotKeys) -> Option<Decision> {
     let (site, span, key) = (join.site, join.join().span, join.heat.label());
     let keep = |reason: String| Some(Decision::keep(span, reason));
     if let Some(small) = broadcast::hinted_side(site, join.at) {
-        return keep(format!("{} is broadcast, so the join does not shuffle on {key}.", site.label(small)));
+        let reason = format!("{} is broadcast, so the join does not shuffle on {key}.", site.label(small));
+        return keep(reason).filter(|_| !site.is_ours);
     }
     let only_nulls = join.matching().values.is_empty();
     if only_nulls && !join.keeps_hot_rows() {
@@ -59,6 +63,10 @@ fn choose<'a>(joins: &[HotJoin<'a>], keys: &'a HotKeys) -> Option<Decision> {
             let reason = format!("A NULL {key} matches nothing, so those rows go around the join and are not shuffled.");
             return Decision::change(span, Remedy::NullKeys, reason, edits);
         }
+        if join.keeps_other_rows() && join.at > 0 {
+            let reason = format!("The rows with a hot {key} are joined apart and salted, since {other} is itself in a join.");
+            return Decision::change(span, Remedy::HotKeysApart, reason, edits);
+        }
         let reason = format!(
             "The rows with a hot {key} are joined apart, to a broadcast of only their matches in {other}. That reads \
              {hot} twice and never shuffles its hot rows, which a salt would. If all of {other} is small, --small is cheaper."
@@ -66,11 +74,13 @@ fn choose<'a>(joins: &[HotJoin<'a>], keys: &'a HotKeys) -> Option<Decision> {
         Decision::change(span, Remedy::HotKeysApart, reason, edits)
     });
     let why_not = match &apart {
+        Ok(_) if site.is_ours && !only_nulls => "the query is split once already".into(),
         Ok(_) if !site.scope.script.is_costly(site.relation(join.heat.relation).span) => return apart.ok(),
         Ok(_) => format!("{} is costly to compute twice", site.label(join.heat.relation)),
         Err(why) => why.clone(),
     };
-    match (salt::rewrite(join, partner), apart) {
+    let salted = salt::Salt::new(join, partner).and_then(|salt| Ok((salt.edits()?, salt.count)));
+    match (salted, apart) {
         (Ok((edits, salts)), _) => {
             let reason = format!(
                 "The rows with a hot {key} are spread over {salts} salts, and only their matches in {} are copied. \
@@ -80,6 +90,8 @@ fn choose<'a>(joins: &[HotJoin<'a>], keys: &'a HotKeys) -> Option<Decision> {
             Some(Decision::change(span, Remedy::Salt, reason, edits))
         }
         (Err(_), Ok(apart)) => Some(apart),
-        (Err(why), Err(_)) => refuse(format!("its hot keys cannot be joined apart, since {why_not}; nor salted, since {why}")),
+        (Err(why), Err(_)) => {
+            refuse(format!("its hot keys cannot be joined apart, since {why_not}; nor salted, since {why}"))
+        }
     }
 }

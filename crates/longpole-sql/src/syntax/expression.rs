@@ -1,7 +1,7 @@
 //! Expressions. Only `AND`, equality and column references keep their shape; the rest is read for what it names.
 
 use super::cursor::Parsed;
-use super::{Equality, Expr, Hazard, Parser, Reference, Shape, Span, TokenKind};
+use super::{Equality, Expr, Hazard, Membership, Parser, Reference, Shape, Span, TokenKind};
 
 const COMPARISONS: &str = "= == <=> <> != < <= > >= !< !>";
 const OPERATORS: &str = "+ - * / % || & | ^ >>> div";
@@ -37,17 +37,20 @@ impl Parser<'_> {
     fn negation(&mut self) -> Parsed<Expr> {
         let (start, first) = (self.here(), self.at);
         while self.eat_any("not !") {}
-        let negated = self.at > first;
-        let expr = self.predicate()?;
-        Ok(if negated { self.other(start) } else { expr })
+        let negations = self.at - first;
+        let mut expr = self.predicate()?;
+        match &mut expr.shape {
+            _ if negations == 0 => {}
+            Shape::Membership(test) => test.negated ^= negations % 2 == 1,
+            shape => *shape = Shape::Other,
+        }
+        Ok(Expr { span: self.since(start), ..expr })
     }
 
     fn predicate(&mut self) -> Parsed<Expr> {
         let left = self.comparison()?;
         let start = left.span;
-        if self.is_any(1, "between in like ilike rlike regexp") {
-            self.eat_any("not !");
-        }
+        let negated = self.is_any(1, "between in like ilike rlike regexp") && self.eat_any("not !");
         if self.eat("is not distinct from") {
             let right = self.value()?;
             return Ok(equality(left, right, true));
@@ -62,8 +65,7 @@ impl Parser<'_> {
             self.value()?;
         } else if self.eat("in") {
             if self.sees_query() {
-                let query = self.subquery()?;
-                return Ok(Expr { span: self.since(start), shape: Shape::InQuery(query) });
+                return self.membership(start, Some(left), negated);
             }
             self.bracketed(|parser| parser.list(Self::argument))?;
         } else if self.eat_any("like ilike rlike regexp") {
@@ -75,6 +77,11 @@ impl Parser<'_> {
             return Ok(left);
         }
         Ok(self.other(start))
+    }
+
+    fn membership(&mut self, start: Span, value: Option<Expr>, negated: bool) -> Parsed<Expr> {
+        let test = Membership { value, query: self.subquery()?, negated };
+        Ok(Expr { span: self.since(start), shape: Shape::Membership(Box::new(test)) })
     }
 
     fn comparison(&mut self) -> Parsed<Expr> {
@@ -149,7 +156,7 @@ impl Parser<'_> {
             self.subquery()?;
         } else if self.sees("exists (") && self.is_any(2, "select with (") {
             self.at += 1;
-            self.subquery()?;
+            return self.membership(start, None, false);
         } else if self.sees("(") {
             let mut parts = self.bracketed(|parser| parser.list(Self::item))?;
             if parts.len() == 1 {

@@ -42,6 +42,11 @@ impl Parser<'_> {
         }
         let (around, named) = (self.obstacle.take(), self.script.references.len());
         let tail = self.tail()?;
+        // Whichever row a sample of ours stops at, it has the same key.
+        let alias = self.script.selects.last().filter(|_| bare).and_then(|select| select.items[0].alias.as_ref());
+        if tail.limited && alias.is_none_or(|alias| alias.key != crate::heat::SAMPLE) {
+            self.script.hazards.push((self.since(start), Hazard::Limit));
+        }
         let obstacle = std::mem::replace(&mut self.obstacle, around);
         if bare && operands.len() == 1 {
             let select = &mut self.script.selects[last_of_first - 1];
@@ -183,7 +188,6 @@ impl Parser<'_> {
                     self.value()?;
                 }
                 tail.limited = true;
-                self.script.hazards.push((clause, Hazard::Limit));
             } else if !self.named_windows()? {
                 tail.span = (self.at > first).then(|| self.since(start));
                 return Ok(tail);

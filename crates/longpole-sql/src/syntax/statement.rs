@@ -19,20 +19,19 @@ impl<'a> Parser<'a> {
                 return Err(SyntaxError::at(self.script.text, span.start, problem));
             }
             let (kind, target, partitions) = (StatementKind::Other, Vec::new(), Vec::new());
-            let mut statement = Statement { span, kind, with: None, query: None, target, partitions };
+            let mut statement = Statement { span, kind, unread: None, with: None, query: None, target, partitions };
             let (views, selects) = (self.definitions.len(), self.script.selects.len());
             let read = if templated { Err(self.unknown()) } else { self.statement(&mut statement) };
             let is_view =
                 matches!(statement.kind, StatementKind::View | StatementKind::TemporaryView | StatementKind::Cache);
             self.definitions.truncate(views);
             if let Err(Unknown(token)) = read {
-                (statement.kind, statement.query) = (StatementKind::Unread(token), None);
+                (statement.unread, statement.query) = (Some(token), None);
                 self.script.selects.truncate(selects);
                 self.lambda_parameters.clear();
             }
             self.obstacle = None;
-            let unread = matches!(statement.kind, StatementKind::Unread(_));
-            if is_view && (unread || statement.query.is_some()) {
+            if is_view && (statement.unread.is_some() || statement.query.is_some()) {
                 // Nothing is known of a view that was not read, not even that it gives the same rows twice.
                 let query = statement.query.unwrap_or_else(|| {
                     self.script.hazards.push((span, Hazard::Unread));
@@ -40,7 +39,7 @@ impl<'a> Parser<'a> {
                     self.script.queries.len() - 1
                 });
                 self.definitions.push((statement.target.iter().map(|name| name.key.clone()).collect(), query));
-            } else if statement.kind == StatementKind::Other && self.eat("drop view") {
+            } else if statement.unread.is_none() && self.eat("drop view") {
                 self.eat("if exists");
                 let dropped = self.path().unwrap_or_default();
                 self.definitions.retain(|(path, _)| !path.iter().eq(dropped.iter().map(|name| &name.key)));
@@ -53,6 +52,7 @@ impl<'a> Parser<'a> {
     fn statement(&mut self, statement: &mut Statement) -> Parsed<()> {
         let (first, start) = (self.at, self.here());
         if self.sees("with") && self.inserts_after_ctes() {
+            statement.kind = StatementKind::Insert;
             self.ctes()?;
             statement.with = Some(self.since(start));
         }

@@ -60,6 +60,8 @@ pub(crate) enum Hazard {
 pub(crate) struct Statement {
     pub span: Span,
     pub kind: StatementKind,
+    /// The token at which its syntax stopped being known.
+    pub unread: Option<Span>,
     /// A `WITH` that stands before `INSERT`.
     pub with: Option<Span>,
     pub query: Option<QueryId>,
@@ -81,8 +83,6 @@ pub(crate) enum StatementKind {
     Set,
     Use,
     Other,
-    /// The token at which reading stopped.
-    Unread(Span),
 }
 
 pub(crate) struct Query {
@@ -183,8 +183,7 @@ pub(crate) enum Shape {
     Reference(usize),
     And(Vec<Expr>),
     Equal(Box<Equality>),
-    /// `value [NOT] IN (query)`.
-    InQuery(QueryId),
+    Membership(Box<Membership>),
     /// A word with a `${variable}` in it.
     Variable,
     Other,
@@ -195,6 +194,14 @@ pub(crate) struct Equality {
     pub span: Span,
     pub sides: [Expr; 2],
     pub null_safe: bool,
+}
+
+/// `value IN (query)`, or with no value `EXISTS (query)`.
+#[derive(Clone, Debug)]
+pub(crate) struct Membership {
+    pub value: Option<Expr>,
+    pub query: QueryId,
+    pub negated: bool,
 }
 
 #[derive(Debug)]

@@ -77,7 +77,10 @@ fn parse_version(text: &str) -> Result<Version, &'static str> {
 pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let profiles = arguments.keys.iter().map(|keys| input::profile(keys)).collect::<Result<Vec<_>, _>>()?;
     let Some(query) = &arguments.query else {
-        return Err(unreadable("rewrite", &"name a file of SQL, as in `longpole rewrite QUERY.sql --hot TABLE.COLUMN=VALUE`"));
+        return Err(unreadable(
+            "rewrite",
+            &"name a file of SQL, as in `longpole rewrite QUERY.sql --hot TABLE.COLUMN=VALUE`",
+        ));
     };
     let (original, source) = (input::text(query)?, input::name(query));
     let rewrite = match &arguments.against {

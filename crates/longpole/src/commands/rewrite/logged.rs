@@ -19,7 +19,8 @@ const SMALL_SHUFFLE_BYTES: u64 = 64 * MIB;
 
 /// Adds to `facts`. What the user gave stays in force.
 pub fn learn(facts: &mut Facts, log: &Path, access: &Access) -> Result<(), Unreadable> {
-    let loaded = terminal::with_progress(|progress| Loader::new(access, progress, |run, _: &str| run).load(&[log.into()]));
+    let loaded =
+        terminal::with_progress(|progress| Loader::new(access, progress, |run, _: &str| run).load(&[log.into()]));
     let runs = loaded.into_iter().flatten().collect::<Result<Vec<Run>, _>>()?;
     let latest = runs.iter().max_by_key(|run| run.started);
     let run = latest.ok_or_else(|| unreadable(&log.to_string_lossy(), &"it holds no run"))?;
@@ -30,7 +31,9 @@ pub fn learn(facts: &mut Facts, log: &Path, access: &Access) -> Result<(), Unrea
     for plan in run.queries.iter().map(|query| &query.plan) {
         for (at, scan) in plan.operators.iter().enumerate().filter(|(_, it)| it.kind == OperatorKind::Scan) {
             // A view over a folder may give the columns other types, so only a catalog table's are taken.
-            if let Some((name, read)) = scan.catalog_table().and_then(|name| name.parse().ok()).zip(scan.meta("ReadSchema")) {
+            if let Some((name, read)) =
+                scan.catalog_table().and_then(|name| name.parse().ok()).zip(scan.meta("ReadSchema"))
+            {
                 facts.schema.learn(&name, read);
             }
             if let Some(table) = scan.table() {
