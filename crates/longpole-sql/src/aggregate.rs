@@ -23,9 +23,7 @@ pub(crate) fn decide<'a>(site: Site<'a>, hot: usize) -> Vec<Decision> {
     };
     let keys: Vec<&Expr> = select.groups.iter().flatten().map(resolved).collect();
     let Some(heat) = site.hot_key(hot, keys.iter().copied()) else { return Vec::new() };
-    if site.text(select.from).contains(&format!("{MARK}_rows")) {
-        return Vec::new();
-    }
+    
     let (at, key) = (select.groups.iter().flatten().next().map_or(select.keyword, |first| first.span), heat.label());
     let mut calls = site.own_calls();
     calls.retain(|call| !select.from.holds(call.span) && call.window.is_none() && is_aggregate(&call.name));
@@ -104,6 +102,9 @@ fn two_phases<'a>(
     }
     if grouped.iter().all(|key| key.key != value.key) {
         grouped.push(value);
+    }
+    if calls.iter().any(|call| calls.iter().any(|inner| inner.span != call.span && call.span.holds(inner.span))) {
+        return Err("one aggregate is inside another".into());
     }
     let (mut partials, mut edits) = (vec![format!("count(*) AS {MARK}_rows")], Vec::new());
     for call in calls {

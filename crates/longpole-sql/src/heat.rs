@@ -4,7 +4,7 @@
 //! literal could pick `42` on one side of a join and miss the `'042'` that equals it on the other. So the hot side is
 //! tested as text, which fits any type, and the other side is compared with a hot row's own value.
 
-use crate::hot_keys::{KeyValue, backticked, quoted};
+use crate::hot_keys::{HotKeys, KeyValue, backticked, quoted};
 use crate::schema::Type;
 use crate::scope::Bound;
 use crate::site::Site;
@@ -31,11 +31,12 @@ pub(crate) struct Heat<'a> {
     /// The key's columns, all of `relation`.
     pub columns: Vec<Bound<'a>>,
     pub values: Vec<&'a KeyValue>,
+    keys: &'a HotKeys,
 }
 
 impl<'a> Heat<'a> {
-    pub fn new(site: Site<'a>, columns: Vec<Bound<'a>>, values: &'a [KeyValue]) -> Self {
-        Self { site, relation: columns[0].relation, columns, values: values.iter().collect() }
+    pub fn new(site: Site<'a>, columns: Vec<Bound<'a>>, keys: &'a HotKeys) -> Self {
+        Self { site, relation: columns[0].relation, columns, values: keys.values.iter().collect(), keys }
     }
 
     pub fn only(&self, keep: impl Fn(&KeyValue) -> bool) -> Self {
@@ -48,10 +49,9 @@ impl<'a> Heat<'a> {
         self.columns.iter().map(|bound| format!("{name}.{}", self.site.text(bound.column.span))).collect()
     }
 
-    /// As a person would name it.
+    /// As the user named it.
     pub fn label(&self) -> String {
-        let columns: Vec<_> = self.columns.iter().map(|bound| self.site.text(bound.column.span)).collect();
-        format!("{}.{}", self.site.label(self.relation), columns.join(","))
+        self.keys.to_string()
     }
 
     fn type_of(&self, column: usize) -> Option<Type> {
@@ -236,6 +236,6 @@ impl<'a> Site<'a> {
         let found = (0..keys.columns.len()).map(|column| columns.iter().copied().find(|bound| is(column, bound)));
         let found =
             found.collect::<Option<Vec<_>>>().filter(|all| all.iter().all(|it| it.relation == all[0].relation))?;
-        Some(Heat::new(*self, found, &keys.values))
+        Some(Heat::new(*self, found, keys))
     }
 }

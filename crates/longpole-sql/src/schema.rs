@@ -132,7 +132,7 @@ fn declared_columns(text: &str) -> Result<Vec<Column>, (usize, &'static str)> {
                 let constraint = parser.is_any(0, "constraint check unique") || parser.is_any(1, "key");
                 if !constraint && parser.sees_name(1) {
                     let read = parser.name().and_then(|name| Ok((name.key, parser.data_type()?)));
-                    let (name, data_type) = read.map_err(|_| (at, "this column cannot be read"))?;
+                    let (name, data_type) = read.map_err(|_| (at, "a column's name and type were expected"))?;
                     columns.push(Column { name, data_type });
                 } else if !constraint && !parser.sees_name(0) {
                     return Err((at, "a column's name and type were expected"));

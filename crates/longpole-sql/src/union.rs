@@ -2,7 +2,7 @@
 
 use crate::edit::Edit;
 use crate::site::{MARK, Site};
-use crate::syntax::{Reference, Span};
+use crate::syntax::{Reference, Span, tokens};
 
 pub(crate) const COLD: &str = "the other keys";
 pub(crate) const HOT: &str = "the hot keys, with a broadcast of their matches";
@@ -22,9 +22,20 @@ pub(crate) fn bracketed(site: Site<'_>, at: Span, operands: impl IntoIterator<It
     let write = |Operand { label, hints, items, from, filters }| {
         let hints = if hints.is_empty() { String::new() } else { format!("/*+ {} */ ", hints.join(", ")) };
         let filter = if filters.is_empty() { String::new() } else { format!("{line}WHERE {}", filters.join(" AND ")) };
+        let (items, from) = (indented(&items), indented(&from));
         format!("{line}/* {MARK}: {label} */{line}SELECT {hints}{items}{line}FROM {from}{filter}")
     };
     format!("({}{outer})", operands.into_iter().map(write).collect::<Vec<_>>().join(&format!("{line}UNION ALL")))
+}
+
+/// One level deeper. A line break inside a string or a name stays as it is.
+fn indented(sql: &str) -> String {
+    let (mut text, mut at) = (String::new(), 0);
+    for token in tokens(sql).unwrap_or_default() {
+        text.extend([&sql[at..token.span.start].replace('\n', "\n  "), token.span.of(sql)]);
+        at = token.span.end;
+    }
+    text + &sql[at..]
 }
 
 /// From the first item to the end of `WHERE`.

@@ -2,11 +2,14 @@
 
 use super::carry::STAR;
 use crate::edit::Edit;
-use crate::functions::is_aggregate;
+use crate::functions::{among, is_aggregate};
 use crate::scope::qualifier;
 use crate::site::{MARK, Site};
 use crate::syntax::{Expr, Reference, Select};
 use crate::union;
+
+/// Columns that a `GROUP BY` can add.
+const MADE_BY_GROUPING: &str = "grouping__id window session_window";
 
 /// The names without a table that the rest of the select uses.
 pub(super) struct Unqualified<'a> {
@@ -30,7 +33,8 @@ pub(super) fn unqualified<'a>(site: Site<'a>, last: usize, references: &[&'a Ref
         let of_a_view = reference.path.len() > 1 && select.views.iter().any(|view| view.key == *name);
         let inside = site.nested_at(span).collect::<Vec<_>>();
         let is_local = |inner: &&Select| !inner.correlated || qualifier(inner, reference).is_some();
-        let sorts_output = is_key_of(&select.tail.order) && is_output(name);
+        let distributes = select.tail.distribution.as_ref().is_some_and(|(_, keys)| is_key_of(keys));
+        let sorts_output = (distributes || is_key_of(&select.tail.order)) && is_output(name);
         let means_all = name == "all" && (is_key_of(grouping) || is_key_of(&select.tail.order));
         if of_a_view || inside.iter().any(is_local) || sorts_output || means_all {
             continue;
@@ -47,7 +51,7 @@ pub(super) fn unqualified<'a>(site: Site<'a>, last: usize, references: &[&'a Ref
             || aggregates.iter().any(|call| call.span.holds(span)) && !is_output(name);
         let held = site.scope.holder(select, name, usize::MAX).is_some_and(|relation| relation <= last + 1);
         let certain = inside.is_empty()
-            && name != "grouping__id"
+            && !among(MADE_BY_GROUPING, name)
             && (held && (in_filter || reads_input) || alone && (in_filter || reads_input && !is_alias(span.start)));
         if certain { found.columns.push(reference) } else { found.doubtful.push(name.clone()) }
     }

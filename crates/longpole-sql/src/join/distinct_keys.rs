@@ -9,7 +9,7 @@ use crate::site::Decision;
 use crate::syntax::Span;
 
 pub(super) fn reason(key: &str) -> String {
-    format!("Only whether a {key} occurs matters here, so its copies are dropped before the shuffle.")
+    format!("All that matters here is whether a value of {key} occurs, so its copies are dropped before the shuffle.")
 }
 
 pub(super) fn of_join(join: &HotJoin<'_>) -> Result<Decision, String> {

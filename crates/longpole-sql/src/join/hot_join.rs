@@ -47,7 +47,7 @@ impl<'a> HotJoin<'a> {
             };
             let Some(keys) = (0..hot.columns.len()).map(take).collect::<Option<Vec<_>>>() else { continue };
             let partner = keys[0].other_relation.filter(|&it| keys.iter().all(|key| key.other_relation == Some(it)));
-            let heat = Heat::new(site, keys.iter().map(|key| key.column).collect(), &hot.values);
+            let heat = Heat::new(site, keys.iter().map(|key| key.column).collect(), hot);
             found.push(Self { site, at, heat, partner, has_other_keys: count > keys.len(), keys });
         }
         found
@@ -125,7 +125,7 @@ impl<'a> HotJoin<'a> {
             match sides.filter(|_| !site.has_subquery(part.span)) {
                 Some(sides) if !sides.contains(&true) => {}
                 Some(sides) if !sides.contains(&false) => own.push(part.span),
-                _ => return Err(format!("`{}` may compare the two sides by more than the key", site.text(part.span))),
+                _ => return Err(format!("`{}` may compare the two sides (if not, qualify its columns or give --schema)", site.text(part.span))),
             }
         }
         Ok(own)

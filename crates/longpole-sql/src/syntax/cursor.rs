@@ -183,7 +183,7 @@ impl<'a> Parser<'a> {
             while self.eat_any("year month day hour minute second to") {}
         }
         let mut depth = 0;
-        while (depth > 0 || self.sees("<")) && self.kind(0).is_some() {
+        while (depth > 0 || self.sees("<")) && self.kind(0).is_some() && !self.sees(")") {
             depth += match self.text(0) {
                 "<" => 1,
                 closers @ (">" | ">>>") => -(closers.len() as i32),

@@ -6,7 +6,8 @@ use super::{Hazard, Hint, Item, Name, Parser, Query, QueryId, Select, SelectId, 
 const SET_OPERATORS: &str = "union intersect except minus";
 /// Words that start a clause, and so are not taken for an alias.
 const CLAUSES: &str = "from where group having window qualify order sort cluster distribute limit offset union \
-    intersect except minus lateral pivot unpivot join inner cross left right full semi anti natural on using select insert";
+    intersect except minus lateral pivot unpivot join inner cross left right full semi anti natural on using select insert \
+    with asof";
 
 impl Parser<'_> {
     /// A query in brackets is next, and not merely an expression or a join that begins with one.

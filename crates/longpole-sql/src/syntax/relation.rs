@@ -104,6 +104,11 @@ impl Parser<'_> {
             self.script.hazards.push((start, Hazard::Sample));
         }
         let alias = self.alias()?;
+        if alias.is_none() && table.last().is_some_and(|name| name.key.contains("${")) {
+            self.obstacle = Some("a table that a ${variable} names, with no alias");
+        } else if matches!(&table[..], [only] if only.key == "stream") {
+            self.obstacle = Some("a stream");
+        }
         let renamed = alias.is_some() && self.skip_brackets();
         Ok(Relation { span: self.since(start), table, query, alias, renamed })
     }

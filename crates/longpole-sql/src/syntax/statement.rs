@@ -145,7 +145,7 @@ impl<'a> Parser<'a> {
         };
         while self.at < self.end {
             self.eat("as");
-            if self.sees_query() || self.is_any(0, "select with values") {
+            if self.sees_query() || self.is_any(0, "select with values") && !self.is_any(1, "serdeproperties") {
                 let query = self.query()?;
                 (self.script.queries[query].renamed, statement.query) = (renamed, Some(query));
                 return self.finish();

@@ -243,7 +243,8 @@ impl Expr {
 impl Relation {
     /// What qualifies its columns.
     pub fn name(&self) -> Option<&Name> {
-        self.alias.as_ref().or(self.table.last())
+        // A table that is read by its path has no name.
+        self.alias.as_ref().or(self.table.last().filter(|name| !name.key.contains(['/', '.', '\\'])))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The cases in `cases/*.sql`: a query, its options, what it becomes and why. `UPDATE_CASES=1` writes the last two.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::run::Folder;
 
@@ -21,12 +21,15 @@ fn completed(case: &str) -> String {
     format!("{CASE}{given}{RESULT}{result}{reasons}")
 }
 
+pub fn files() -> impl Iterator<Item = PathBuf> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/rewrite/cases");
+    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path())
+}
+
 #[test]
 fn every_case_gives_what_its_file_says() {
-    let files: Vec<_> =
-        fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/rewrite/cases")).unwrap().collect();
-    assert!(!files.is_empty());
-    for path in files.into_iter().map(|entry| entry.unwrap().path()) {
+    assert!(files().count() > 0);
+    for path in files() {
         let text = fs::read_to_string(&path).unwrap();
         let cases: Vec<_> = text.split(CASE).skip(1).map(|case| (case, completed(case))).collect();
         if std::env::var_os("UPDATE_CASES").is_some() {

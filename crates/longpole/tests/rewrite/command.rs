@@ -90,7 +90,7 @@ fn a_log_gives_sizes_and_types() {
     let inner = rewrite(JOIN, &["--log", &log]).exits(0);
     assert!(inner.stdout.contains("BROADCAST(c)") && inner.stderr.contains("on disk in the log"), "{}", inner.stderr);
     let outer = rewrite(JOIN.replace("JOIN", "RIGHT JOIN"), &["--log", &log, HOT[0], HOT[1]]).exits(0).stdout;
-    assert!(outer.contains("WHERE c.customer_id = 42") && !outer.contains("CAST"), "{outer}");
+    assert!(outer.contains("WHERE c.customer_id = 42") && !outer.contains("AS STRING"), "{outer}");
 }
 
 #[test]
@@ -123,6 +123,17 @@ fn a_bad_schema_is_refused_with_its_line() {
     with("SELECT 1").refuses(&["s.sql", "no CREATE TABLE"]);
     with("CREATE TABLE a (x INT)\nCREATE TABLE b (y INT)").refuses(&["line 2", "semicolon"]);
     with("CREATE TABLE a (\n'x' INT)").refuses(&["line 2", "name and type"]);
+}
+
+#[test]
+fn a_schema_is_read_as_show_create_table_writes_it() {
+    let schema = "USE shop;\nCREATE EXTERNAL TABLE IF NOT EXISTS `shop`.`Orders` (\n  tags MAP<STRING, ARRAY<INT>> COMMENT 'a, b',\n  \
+        id DECIMAL(9, 0) NOT NULL, PRIMARY KEY (id))\nPARTITIONED BY (customer_id BIGINT)\n\
+        ROW FORMAT SERDE 'x' WITH SERDEPROPERTIES ('a' = 'b') STORED AS PARQUET;\n\
+        CREATE TABLE customers (customer_id INT) USING delta";
+    let folder = Folder::new().with("q.sql", JOIN).with("s.sql", schema);
+    let sql = folder.run(&["rewrite", "q.sql", "--schema", "s.sql", HOT[0], HOT[1]]).exits(0).stdout;
+    assert!(sql.contains("WHERE c.customer_id = 42") && !sql.contains("AS STRING"), "{sql}");
 }
 
 #[test]

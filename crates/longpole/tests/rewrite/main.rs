@@ -2,6 +2,7 @@
 
 mod cases;
 mod command;
+mod damage;
 #[allow(dead_code)]
 #[path = "../cli/support/run.rs"]
 mod run;

@@ -11,13 +11,13 @@ FROM (
   /* longpole: the other keys */
   SELECT c.region, o.amount
   FROM orders o
-JOIN customers c ON o.k = c.k
+  JOIN customers c ON o.k = c.k
   WHERE (CAST(o.k AS STRING) = '1') IS NOT TRUE
   UNION ALL
   /* longpole: the hot keys, with a broadcast of their matches */
   SELECT /*+ BROADCAST(c) */ c.region, o.amount
   FROM orders o
-JOIN (SELECT * FROM customers c WHERE (rtrim(CAST(c.k AS STRING)) = '1' OR c.k = (SELECT o.k AS longpole_hot FROM orders o WHERE CAST(o.k AS STRING) = '1' LIMIT 1))) c ON o.k = c.k
+  JOIN (SELECT * FROM customers c WHERE (rtrim(CAST(c.k AS STRING)) = '1' OR c.k = (SELECT o.k AS longpole_hot FROM orders o WHERE CAST(o.k AS STRING) = '1' LIMIT 1))) c ON o.k = c.k
   WHERE CAST(o.k AS STRING) = '1'
 ) joined
 GROUP BY joined.region
@@ -122,17 +122,17 @@ FROM (
   /* longpole: the other keys */
   SELECT o.id, c.region, e.kind, x.qty
   FROM orders o
-JOIN customers c ON o.k = c.k
-LEFT JOIN events e ON e.owner = o.k
-LEFT JOIN codes x ON x.k = c.k
+  JOIN customers c ON o.k = c.k
+  LEFT JOIN events e ON e.owner = o.k
+  LEFT JOIN codes x ON x.k = c.k
   WHERE (o.k = 1) IS NOT TRUE
   UNION ALL
   /* longpole: the hot keys, with a broadcast of their matches */
   SELECT /*+ BROADCAST(c), BROADCAST(e), BROADCAST(x) */ o.id, c.region, e.kind, x.qty
   FROM orders o
-JOIN (SELECT * FROM customers c WHERE c.k = 1) c ON o.k = c.k
-LEFT JOIN (SELECT * FROM events e WHERE e.owner = 1) e ON e.owner = o.k
-LEFT JOIN (SELECT /*+ BROADCAST(longpole_keys) */ * FROM codes x LEFT SEMI JOIN (SELECT c.k AS longpole_key FROM (SELECT * FROM customers c WHERE c.k = 1) c) longpole_keys ON x.k = longpole_keys.longpole_key) x ON x.k = c.k
+  JOIN (SELECT * FROM customers c WHERE c.k = 1) c ON o.k = c.k
+  LEFT JOIN (SELECT * FROM events e WHERE e.owner = 1) e ON e.owner = o.k
+  LEFT JOIN (SELECT /*+ BROADCAST(longpole_keys) */ * FROM codes x LEFT SEMI JOIN (SELECT c.k AS longpole_key FROM (SELECT * FROM customers c WHERE c.k = 1) c) longpole_keys ON x.k = longpole_keys.longpole_key) x ON x.k = c.k
   WHERE o.k = 1
 ) joined
 -- q.sql:3: hot-keys-apart: The rows with a hot orders.k are joined apart, to a broadcast of only their matches in customers. That reads orders twice and never shuffles its hot rows, which a salt would. If all of customers is small, --small is cheaper.
@@ -154,7 +154,7 @@ SELECT region, sum(qty) AS qty FROM (
   FROM recent r JOIN (SELECT * FROM customers c WHERE c.k = 1) c ON r.buyer = c.k
   WHERE r.buyer = 1
 ) joined GROUP BY region
--- q.sql:2: hot-keys-apart: The rows with a hot recent.buyer are joined apart, to a broadcast of only their matches in customers. That reads recent twice and never shuffles its hot rows, which a salt would. If all of customers is small, --small is cheaper.
+-- q.sql:2: hot-keys-apart: The rows with a hot orders.k are joined apart, to a broadcast of only their matches in customers. That reads recent twice and never shuffles its hot rows, which a salt would. If all of customers is small, --small is cheaper.
 
 -- case: the hot side of an outer join is not the kept one
 -- options: --hot orders.k=1 --schema schema.sql
@@ -185,17 +185,17 @@ FROM (
   /* longpole: the other keys; one row stands in for each hot key, so that its matches count as matched */
   SELECT c.region, e.kind, o.qty
   FROM customers c
-JOIN events e ON e.event_id = c.id
-LEFT JOIN (SELECT * FROM orders o WHERE (o.k = 1) IS NOT TRUE UNION ALL (SELECT * FROM orders o WHERE o.k = 1 LIMIT 1)) o ON c.k = o.k
+  JOIN events e ON e.event_id = c.id
+  LEFT JOIN (SELECT * FROM orders o WHERE (o.k = 1) IS NOT TRUE UNION ALL (SELECT * FROM orders o WHERE o.k = 1 LIMIT 1)) o ON c.k = o.k
   WHERE (o.k = 1) IS NOT TRUE
   UNION ALL
   /* longpole: the hot keys, salted */
   SELECT /*+ BROADCAST(longpole_salt_copies) */ c.region, e.kind, o.qty
   FROM (SELECT * FROM customers c WHERE c.k = 1) c
-JOIN events e ON e.event_id = c.id
-  CROSS JOIN (SELECT explode(sequence(0, 63)) AS longpole_salt_copy) longpole_salt_copies
-LEFT JOIN (orders o
-  CROSS JOIN LATERAL (SELECT IF(o.k = 1, pmod(xxhash64(CAST(struct(o.`id`, o.`s`, o.`amount`, o.`qty`, o.`tags`, o.`info`, o.`items`, o.`salt`) AS STRING)), 64), 0) AS longpole_salt) longpole_salt_own) ON c.k = o.k
+  JOIN events e ON e.event_id = c.id
+    CROSS JOIN (SELECT explode(sequence(0, 63)) AS longpole_salt_copy) longpole_salt_copies
+  LEFT JOIN (orders o
+    CROSS JOIN LATERAL (SELECT IF(o.k = 1, pmod(xxhash64(CAST(struct(o.`id`, o.`s`, o.`amount`, o.`qty`, o.`tags`, o.`info`, o.`items`, o.`salt`) AS STRING)), 64), 0) AS longpole_salt) longpole_salt_own) ON c.k = o.k
   WHERE o.k = 1 AND longpole_salt = longpole_salt_copy
 ) joined
 -- q.sql:4: hot-keys-apart: The rows with a hot orders.k are joined apart and salted, since customers is itself in a join.
@@ -253,7 +253,7 @@ SELECT qty, region FROM (
   FROM (SELECT * FROM orders WHERE s IS NULL) o JOIN (SELECT * FROM customers c WHERE (rtrim(CAST(c.k AS STRING)) = 'a_1' OR c.k = (SELECT o.s AS longpole_hot FROM (SELECT * FROM orders WHERE s IS NULL) o WHERE CAST(o.s AS STRING) IN ('a_1', NULL) LIMIT 1))) c ON o.s = c.k
   WHERE CAST(o.s AS STRING) IN ('a_1', NULL)
 ) joined
--- q.sql:1: hot-keys-apart: The rows with a hot o.s are joined apart, to a broadcast of only their matches in customers. That reads o twice and never shuffles its hot rows, which a salt would. If all of customers is small, --small is cheaper.
+-- q.sql:1: hot-keys-apart: The rows with a hot orders.s are joined apart, to a broadcast of only their matches in customers. That reads o twice and never shuffles its hot rows, which a salt would. If all of customers is small, --small is cheaper.
 
 -- case: a lateral view, a hint, backticks and a lambda that hides an alias
 -- options: --hot orders.k=1 --schema schema.sql
@@ -275,3 +275,22 @@ FROM (
 ) joined
 LATERAL VIEW explode(joined.items) v AS item
 -- q.sql:2: hot-keys-apart: The rows with a hot orders.k are joined apart, to a broadcast of only their matches in customers. That reads orders twice and never shuffles its hot rows, which a salt would. If all of customers is small, --small is cheaper.
+
+-- case: GROUP BY makes a column of its own
+-- options: --hot orders.k=1 --schema schema.sql
+SELECT window.start, max(c.region) AS region FROM orders o JOIN customers c ON o.k = c.k
+GROUP BY window(timestamp_seconds(o.id), '5 seconds')
+-- becomes:
+SELECT window.start, max(joined.longpole_region_1) AS region FROM (
+  /* longpole: the other keys */
+  SELECT *, c.region AS longpole_region_1, o.id AS longpole_id_2
+  FROM orders o JOIN customers c ON o.k = c.k
+  WHERE (o.k = 1) IS NOT TRUE
+  UNION ALL
+  /* longpole: the hot keys, with a broadcast of their matches */
+  SELECT /*+ BROADCAST(c) */ *, c.region AS longpole_region_1, o.id AS longpole_id_2
+  FROM orders o JOIN (SELECT * FROM customers c WHERE c.k = 1) c ON o.k = c.k
+  WHERE o.k = 1
+) joined
+GROUP BY window(timestamp_seconds(joined.longpole_id_2), '5 seconds')
+-- q.sql:1: hot-keys-apart: The rows with a hot orders.k are joined apart, to a broadcast of only their matches in customers. That reads orders twice and never shuffles its hot rows, which a salt would. If all of customers is small, --small is cheaper.

@@ -9,8 +9,8 @@ SELECT k, sum(amount), count(DISTINCT id) FROM orders GROUP BY k
 SELECT k, count(DISTINCT id) FROM (SELECT /*+ REPARTITION(k) */ * FROM orders) GROUP BY k
 -- becomes:
 SELECT k, count(DISTINCT id) FROM (SELECT * FROM orders) GROUP BY k
--- q.sql:1: two-phase: Repartitioning by the subquery.k kept Spark from aggregating on the map side first, so it is removed.
--- q.sql:1: unchanged: The aggregate by the subquery.k is left alone: Spark aggregates on the map side first, distinct counts too, so a hot key does not skew it.
+-- q.sql:1: two-phase: Repartitioning by orders.k kept Spark from aggregating on the map side first, so it is removed.
+-- q.sql:1: unchanged: The aggregate by orders.k is left alone: Spark aggregates on the map side first, distinct counts too, so a hot key does not skew it.
 
 -- case: an exact median
 -- options: --hot orders.k=1
@@ -53,9 +53,9 @@ SELECT * FROM (
   /* longpole: the hot keys, with a broadcast of their totals */
   SELECT /*+ BROADCAST(longpole_totals) */ id, amount / longpole_total1
   FROM orders JOIN (
-    SELECT orders.k AS longpole_key0, sum(amount) AS longpole_total1
-    FROM orders WHERE (qty > 0) AND orders.k = 1
-    GROUP BY orders.k) longpole_totals ON orders.k <=> longpole_key0
+      SELECT orders.k AS longpole_key0, sum(amount) AS longpole_total1
+      FROM orders WHERE (qty > 0) AND orders.k = 1
+      GROUP BY orders.k) longpole_totals ON orders.k <=> longpole_key0
   WHERE (qty > 0) AND orders.k = 1
 ) parts
 -- q.sql:1: window-to-join: The rows with a hot orders.k get their totals from an aggregate and a broadcast join, with no shuffle or sort. The other rows keep the window.

@@ -8,7 +8,7 @@ SELECT qty FROM orders JOIN customers USING (k)
 -- options: --hot orders.k=1
 SELECT qty FROM (SELECT * FROM orders WHERE rand() < 0.5) o FULL JOIN customers USING (k)
 -- becomes:
--- q.sql:1: unchanged: The join on o.k is left alone: its hot keys cannot be joined apart, since its input would be evaluated twice, and has rand(); nor salted, since the join keeps the rows of customers, which must not be copied.
+-- q.sql:1: unchanged: The join on orders.k is left alone: its hot keys cannot be joined apart, since its input would be evaluated twice, and has rand(); nor salted, since the join keeps the rows of customers, which must not be copied.
 
 -- case: a variable may name columns
 -- options: --hot orders.k=1

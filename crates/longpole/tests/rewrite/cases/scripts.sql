@@ -45,5 +45,5 @@ INSERT INTO report SELECT qty, region FROM (
 ) joined;
 DELETE FROM report WHERE qty = 0;
 -- q.sql:3: unchanged: The statement is left alone: its syntax at `FROM` is not known here.
--- q.sql:5: hot-keys-apart: The rows with a hot recent.k are joined apart, to a broadcast of only their matches in c. That reads recent twice and never shuffles its hot rows, which a salt would. If all of c is small, --small is cheaper.
+-- q.sql:5: hot-keys-apart: The rows with a hot orders.k are joined apart, to a broadcast of only their matches in c. That reads recent twice and never shuffles its hot rows, which a salt would. If all of c is small, --small is cheaper.
 -- q.sql:6: unchanged: MERGE, UPDATE and DELETE are left alone. A source that is in a temporary view is rewritten.
