@@ -90,7 +90,9 @@ def measure(case: Case, sql: str) -> tuple[int, float]:
             (root / "data" / table.name).symlink_to(data.location(table, 1.0))
         (root / "job.py").write_text(JOB)
         (root / "query.sql").write_text(sql)
-        engine.submit(root, {**run.conf, **logging_conf(root)}, ["job.py", "query.sql", *(it.name for it in run.tables)])
+        engine.submit(
+            root, {**run.conf, **logging_conf(root)}, ["job.py", "query.sql", *(it.name for it in run.tables)]
+        )
         events = [json.loads(line) for line in event_log(root).read_text().splitlines()]
         (application,) = longpole.applications("inspect", event_log(root))
     tasks = [event["Task Metrics"] for event in events if "Task Metrics" in event]
@@ -109,7 +111,8 @@ def row(job: Job) -> str:
         return f"{lead} none: {report['notes'][0]['reason']} | | |"
     (rows, seconds), (new_rows, new_seconds) = measure(case, job.sql), measure(case, report["sql"])
     remedies = ", ".join(note["rewrite"] for note in report["notes"] if note["rewrite"])
-    return f"{lead} {remedies} | {rows:,} to {new_rows:,} ({rows / new_rows:.1f}x) | {seconds:.1f} s to {new_seconds:.1f} s |"
+    fall = f"{rows:,} to {new_rows:,} ({rows / new_rows:.1f}x)"
+    return f"{lead} {remedies} | {fall} | {seconds:.1f} s to {new_seconds:.1f} s |"
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from collections import Counter
 
 from rewrite import differential, spread, tables
 from rewrite.generate import Generator
+
 from workloads import longpole
 from workloads.engine import REPOSITORY, VERSIONS, Engine, workspace
 
@@ -110,7 +111,11 @@ class Verify(unittest.TestCase):
         ("SELECT 1 AS x", "SELECT absent", "different"),
         ("SELECT rand() AS x", "SELECT rand() + 0 AS x", "unverifiable"),
         ("SELECT id FROM range(9) LIMIT 1", "SELECT id FROM range(5, 9) LIMIT 1", "unverifiable"),
-        ("CREATE TABLE made USING parquet AS SELECT 2 AS x", "CREATE TABLE made USING parquet AS SELECT 1 + 1 AS x", "same"),
+        (
+            "CREATE TABLE made USING parquet AS SELECT 2 AS x",
+            "CREATE TABLE made USING parquet AS SELECT 1 + 1 AS x",
+            "same",
+        ),
         ("CREATE TABLE declared (x INT) USING parquet", None, "not-run"),
         ("SELECT ${unset}", None, "failed"),
         ("SELECT ${given} AS x", None, "unchanged"),
@@ -129,8 +134,12 @@ class Verify(unittest.TestCase):
     def test_a_rewritten_write_is_verified_by_its_source(self):
         for version in VERSIONS if EVERYTHING else VERSIONS[1:]:
             views = [it for it in tables.setup(version) if re.match("CREATE TEMPORARY VIEW (orders|customers)", it)]
-            write = "INSERT OVERWRITE DIRECTORY 'warehouse/out' USING parquet SELECT * FROM orders JOIN customers USING (k)"
+            write = (
+                "INSERT OVERWRITE DIRECTORY 'warehouse/out' USING parquet SELECT * FROM orders JOIN customers USING (k)"
+            )
             done, written = verify(version, {"q.sql": [*views, write]}, ["--hot", "orders.k=1"])
             self.assertEqual((done.returncode, written), (0, []), done.stderr)
             self.assertIn("UNION ALL", done.stdout)
-            self.assertRegex(done.stderr, r"q.sql:3: verify: The same schema and the same \d+ rows. Original .*, rewritten")
+            self.assertRegex(
+                done.stderr, r"q.sql:3: verify: The same schema and the same \d+ rows. Original .*, rewritten"
+            )

@@ -23,7 +23,7 @@ pub(crate) fn decide<'a>(site: Site<'a>, hot: usize) -> Vec<Decision> {
     };
     let keys: Vec<&Expr> = select.groups.iter().flatten().map(resolved).collect();
     let Some(heat) = site.hot_key(hot, keys.iter().copied()) else { return Vec::new() };
-    
+
     let (at, key) = (select.groups.iter().flatten().next().map_or(select.keyword, |first| first.span), heat.label());
     let mut calls = site.own_calls();
     calls.retain(|call| !select.from.holds(call.span) && call.window.is_none() && is_aggregate(&call.name));

@@ -73,7 +73,7 @@ impl FromStr for HotKeys {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let usage = || "give TABLE.COLUMN=VALUE, such as orders.customer_id=42".to_owned();
-        let equals = text.match_indices('=').find(|(at, _)| text[..*at].matches('`').count() % 2 == 0);
+        let equals = text.match_indices('=').find(|(at, _)| text[..*at].matches('`').count().is_multiple_of(2));
         let at = equals.ok_or_else(usage)?.0;
         let TableName(mut path) = text[..at].parse().map_err(|_| usage())?;
         let column = path.pop().filter(|_| !path.is_empty()).ok_or_else(usage)?;

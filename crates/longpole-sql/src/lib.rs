@@ -56,7 +56,11 @@ pub fn rewrite(text: &str, facts: &Facts) -> Result<Rewrite, SyntaxError> {
     let relations = || script.selects.iter().flat_map(|select| &select.relations);
     let is_read = |name: &TableName| relations().any(|relation| is_called(relation, name));
     let mut remarks = Vec::new();
-    for (at, hot) in facts.hot.iter().enumerate().filter(|(_, hot)| !hot.values.is_empty()) {
+    for (at, hot) in facts.hot.iter().enumerate() {
+        if hot.values.is_empty() {
+            remarks.push(format!("The profile of {hot} has no hot key."));
+            continue;
+        }
         let rules = [window::decide, join::subquery::decide, join::decide, aggregate::decide];
         let spoke = draft.apply(facts, |site| rules.iter().flat_map(|rule| rule(site, at)).collect());
         let is_written = script.statements.iter().any(|it| hot.table.matches(&TableName::of(&it.target)));

@@ -108,9 +108,14 @@ impl<'a> Scope<'a> {
             },
         };
         // A subquery that groups a table may well take its name, but not its hot keys.
-        let inner = relation.query.filter(|_| relation.table.is_empty()).and_then(|it| self.script.queries[it].branches.first());
+        let inner = relation
+            .query
+            .filter(|_| relation.table.is_empty())
+            .and_then(|it| self.script.queries[it].branches.first());
         let grouped = inner.is_some_and(|&select| self.script.selects[select].groups.is_some());
-        for (at, hot) in self.facts.hot.iter().enumerate().filter(|(_, hot)| !grouped && is_called(relation, &hot.table)) {
+        for (at, hot) in
+            self.facts.hot.iter().enumerate().filter(|(_, hot)| !grouped && is_called(relation, &hot.table))
+        {
             let column = hot.columns.iter().position(|column| column == name).filter(|_| !relation.renamed);
             lineage.exists |= column.is_some() && relation.query.is_none();
             lineage.hot.extend(column.map(|column| (at, column)));

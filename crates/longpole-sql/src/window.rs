@@ -114,7 +114,11 @@ impl Totals {
                 return Err(format!(
                     "{written} needs its partition's rows in order, so only a finer key would spread them"
                 ));
-            } else if !among(MERGEABLE, &call.name) || call.modified || site.has_subquery(call.span) || windows.iter().any(|(inner, _)| inner.span != call.span && call.span.holds(inner.span)) {
+            } else if !among(MERGEABLE, &call.name)
+                || call.modified
+                || site.has_subquery(call.span)
+                || windows.iter().any(|(inner, _)| inner.span != call.span && call.span.holds(inner.span))
+            {
                 return Err(format!("{written} cannot be computed in parts"));
             } else if window.partition.len() != key.len() || !window.partition.iter().all(is_key) {
                 return Err(format!("{written} is partitioned by other columns than just these"));

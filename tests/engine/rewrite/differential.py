@@ -46,7 +46,9 @@ def rewrite_all(cases, version):
             done = subprocess.run(command, input=query, cwd=root, capture_output=True, text=True)
             assert done.returncode == 0, f"{options}\n{query}\n{done.stderr}"
             report = json.loads(done.stdout)
-            found.append(Rewritten(query, options, report["sql"], {note["rewrite"] for note in report["notes"]} - {None}))
+            found.append(
+                Rewritten(query, options, report["sql"], {note["rewrite"] for note in report["notes"]} - {None})
+            )
         return found
 
 

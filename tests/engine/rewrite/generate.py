@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 from rewrite import tables
 
-NUMBER_KEYS = [("orders", "k"), ("customers", "k"), ("codes", "k"), ("prices", "k"), ("readings", "k"), ("events", "owner")]
+NUMBER_KEYS = [
+    ("orders", "k"),
+    ("customers", "k"),
+    ("codes", "k"),
+    ("prices", "k"),
+    ("readings", "k"),
+    ("events", "owner"),
+]
 TEXT_KEYS = [("orders", "s"), ("customers", "s"), ("events", "kind"), ("short", "s"), ("wide", "s"), ("folded", "s")]
 # Some are of the wrong type for their column, and some never occur.
 NUMBER_VALUES = ["1", "1", "1", "'1'", "2", "NULL", "NULL", "0.0", "1.0", "'01'", "'x'", "404"]
@@ -84,7 +91,12 @@ class Generator:
             left, right, kind = self.pick(visible[0], *visible), self.source(alias), self.pick(*JOINS)
             both = [*visible, right]
             holders = [source for source in visible if right.key in source.columns]
-            if kind != "," and left.key == right.key and (len(holders) == 1 or right.key in self.merged) and self.chance(0.4):
+            if (
+                kind != ","
+                and left.key == right.key
+                and (len(holders) == 1 or right.key in self.merged)
+                and self.chance(0.4)
+            ):
                 text += f"\n{kind} {right.text} USING ({right.key})"
                 self.merged.add(right.key)
             else:
@@ -123,7 +135,9 @@ class Generator:
             inner = self.pick("e", "a")
             correlated = f"EXISTS (SELECT 1 FROM events {inner} WHERE {inner}.event_id = {visible[-1].name}.id)"
             usable = "id" in visible[-1].columns and visible[-1].name != inner
-            filters.append(self.pick(f"{number()} > 0", f"({plain()} IS NULL OR {number()} < 3)", correlated if usable else "true"))
+            filters.append(
+                self.pick(f"{number()} > 0", f"({plain()} IS NULL OR {number()} < 3)", correlated if usable else "true")
+            )
         if self.chance(0.1) and any("items" in source.columns for source in visible):
             text += f"\nLATERAL VIEW OUTER explode({column('array')}) v AS item"
         body = f"FROM {text}" + (f"\nWHERE {' AND '.join(filters)}" if filters else "")
@@ -164,28 +178,49 @@ class Generator:
         where = " AND ".join([f"b.{inner.key} = a.{outer.key}", *own])
         exists = f"EXISTS (SELECT {self.pick('1', '*')} FROM {inner.text} WHERE {where})"
         listed = f"(SELECT {self.pick('b.', '')}{inner.key} FROM {inner.text}{' WHERE ' * bool(own)}{' OR '.join(own)})"
-        test = self.pick(exists, f"NOT {exists}", f"a.{outer.key} IN {listed}", f"a.{outer.key} IN {listed}", f"a.{outer.key} NOT IN {listed}")
-        other = self.pick("", "", " CROSS JOIN prices c", f" LEFT JOIN {inner.table} c ON c.{inner.key} = a.{outer.key}")
+        test = self.pick(
+            exists,
+            f"NOT {exists}",
+            f"a.{outer.key} IN {listed}",
+            f"a.{outer.key} IN {listed}",
+            f"a.{outer.key} NOT IN {listed}",
+        )
+        other = self.pick(
+            "", "", " CROSS JOIN prices c", f" LEFT JOIN {inner.table} c ON c.{inner.key} = a.{outer.key}"
+        )
         return f"SELECT {self.pick('*', 'count(*)')} FROM {outer.text}{other} WHERE {test}"
 
     def windowed(self):
         self.bareness, source = self.pick(0, 1), self.source("a", first=True)
         self.heat(source)
-        key, value = (self.spell(source, it, [source]) for it in (source.key, self.pick(*source.of_type("int", "dec") or [source.key])))
+        key, value = (
+            self.spell(source, it, [source])
+            for it in (source.key, self.pick(*source.of_type("int", "dec") or [source.key]))
+        )
         over = self.pick(*[f"OVER (PARTITION BY {key})"] * 5, "OVER ()", f"OVER (PARTITION BY {key} ORDER BY {value})")
         total = self.pick("count(*)", f"min({value})", f"count({value})", f"max({value})")
         total = self.pick(total, f"sum({value})", f"avg({value})") if source.of_type("int", "dec") else total
         items = self.pick("*", f"{key}, {value}", "a.*")
         where = self.pick("", f" WHERE {value} IS NOT NULL")
-        return self.nest(f"SELECT {items}, {total} {over}{self.pick('', ' AS total', ' AS total')} FROM {source.text}{where}")
+        return self.nest(
+            f"SELECT {items}, {total} {over}{self.pick('', ' AS total', ' AS total')} FROM {source.text}{where}"
+        )
 
     def grouped(self):
         key, value = self.pick("k", "s"), self.pick("qty", "amount", "id")
-        self.options += ["--hot", f"orders.{key}={self.pick('1', 'NULL')}", *["--schema", "schema.sql"] * self.chance(0.7)]
+        self.options += [
+            "--hot",
+            f"orders.{key}={self.pick('1', 'NULL')}",
+            *["--schema", "schema.sql"] * self.chance(0.7),
+        ]
         gathering = [f"sort_array(collect_set({value}))", f"percentile({value}, 0.5)", f"median({value})"]
         others = ["count(*)", "sum(amount)", "sum(qty)", "avg(id)", "min(s)", f"count(DISTINCT {value})", "count(s)"]
         calls = [self.pick(*gathering), *self.random.sample(others, 2)]
-        source = self.pick(*["orders"] * 3, f"(SELECT * FROM orders DISTRIBUTE BY {key})", f"(SELECT /*+ REPARTITION({key}) */ * FROM orders)")
+        source = self.pick(
+            *["orders"] * 3,
+            f"(SELECT * FROM orders DISTRIBUTE BY {key})",
+            f"(SELECT /*+ REPARTITION({key}) */ * FROM orders)",
+        )
         items = ", ".join(f"{call} AS c{at}" for at, call in enumerate(calls))
         rest = f"{self.pick('', ' WHERE id > 2')} GROUP BY {self.pick(key, '1')}{self.pick('', ' HAVING count(*) > 1')}"
         return f"SELECT {key}, {items} FROM {source}{rest}"

@@ -76,6 +76,11 @@ def setup(version):
         if stored:
             statements += [definition(table), f"INSERT INTO {table} {values}"]
         else:
-            items = [f"{name} COLLATE utf8_lcase AS {name}" if "collate" in it else name for name, it in columns(table).items()]
-            statements.append(f"CREATE TEMPORARY VIEW {table} AS SELECT {', '.join(items)} FROM {values} t({', '.join(spec)})")
+            items = [
+                f"{name} COLLATE utf8_lcase AS {name}" if "collate" in it else name
+                for name, it in columns(table).items()
+            ]
+            statements.append(
+                f"CREATE TEMPORARY VIEW {table} AS SELECT {', '.join(items)} FROM {values} t({', '.join(spec)})"
+            )
     return statements

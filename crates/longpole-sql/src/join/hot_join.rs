@@ -125,7 +125,12 @@ impl<'a> HotJoin<'a> {
             match sides.filter(|_| !site.has_subquery(part.span)) {
                 Some(sides) if !sides.contains(&true) => {}
                 Some(sides) if !sides.contains(&false) => own.push(part.span),
-                _ => return Err(format!("`{}` may compare the two sides (if not, qualify its columns or give --schema)", site.text(part.span))),
+                _ => {
+                    return Err(format!(
+                        "`{}` may compare the two sides (if not, qualify its columns or give --schema)",
+                        site.text(part.span)
+                    ));
+                }
             }
         }
         Ok(own)

@@ -260,6 +260,6 @@ impl JoinKind {
 
     /// That side may be given whole to every task, by a broadcast or as one copy for each salt.
     pub fn may_copy(self, left: bool) -> bool {
-        !self.preserves(left) && !(left && self == Self::Semi)
+        !(self.preserves(left) || left && self == Self::Semi)
     }
 }

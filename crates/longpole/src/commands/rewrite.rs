@@ -2,7 +2,7 @@ mod input;
 mod logged;
 mod verify;
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use clap::Args;
@@ -100,7 +100,8 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     };
     print_exactly(&report)?;
     if arguments.format == TextOrJson::Text {
-        let gap = if report.is_empty() || report.ends_with('\n') { "" } else { "\n" };
+        let mid_line = std::io::stdout().is_terminal() && !report.is_empty() && !report.ends_with('\n');
+        let gap = if mid_line { "\n" } else { "" };
         // There is nowhere left to report a failure to write here.
         let _ = write!(std::io::stderr(), "{gap}{}", rewritten.reasons());
     }

@@ -11,7 +11,10 @@ const SCHEMA: &str = include_str!("schema.sql");
 
 /// The words and symbols of each case's query.
 static QUERIES: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
-    let (query, word) = (Regex::new(r"(?s)-- options:.*?\n(.*?)-- becomes:").unwrap(), Regex::new(r"[\w.]+|'\w*'|/\*\+|\*/|\S").unwrap());
+    let (query, word) = (
+        Regex::new(r"(?s)-- options:.*?\n(.*?)-- becomes:").unwrap(),
+        Regex::new(r"[\w.]+|'\w*'|/\*\+|\*/|\S").unwrap(),
+    );
     let files: Vec<_> = crate::cases::files().map(|path| std::fs::read_to_string(path).unwrap()).collect();
     let queries = files.iter().flat_map(|text| query.captures_iter(text)).map(|found| found[1].to_owned());
     queries.chain([SCHEMA.to_owned()]).map(|it| word.find_iter(&it).map(|it| it.as_str().into()).collect()).collect()

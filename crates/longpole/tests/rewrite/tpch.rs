@@ -25,9 +25,9 @@ fn all_are_read_and_come_back_unchanged_when_nothing_applies() {
 
 #[test]
 fn a_hot_key_is_fixed_where_the_text_tells_whose_columns_are_whose() {
-    for (number, hot) in [(12, "lineitem.l_orderkey=1"),  (14, "lineitem.l_partkey=1")] {
+    for (number, hot) in [(12, "lineitem.l_orderkey=1"), (14, "lineitem.l_partkey=1")] {
         let (_, report) = rewritten(number, &["--hot", hot]);
-        
+
         assert_eq!(report["notes"][0]["rewrite"], "hot-keys-apart", "query {number}: {}", report["notes"]);
     }
 }

@@ -63,7 +63,10 @@ def parts(value: str, data_type: Any, depth: int) -> tuple[str, str | None]:
 def together(values: list[tuple[str, Any]], depth: int) -> tuple[str, str | None]:
     each = [parts(value, data_type, depth) for value, data_type in values]
     numbers = [number for _, number in each if number]
-    return f"to_json(array({', '.join(text for text, _ in each)}))", f"concat({', '.join(numbers)})" if numbers else None
+    return (
+        f"to_json(array({', '.join(text for text, _ in each)}))",
+        f"concat({', '.join(numbers)})" if numbers else None,
+    )
 
 
 def comparable(frame: DataFrame, side: int) -> DataFrame:
