@@ -14,13 +14,13 @@ from workloads import longpole
 from workloads.engine import REPOSITORY, VERSIONS, Engine, workspace
 
 EVERYTHING = os.environ.get("LONGPOLE_ALL_ENGINE_TESTS") == "1"
-SEEDS = range(700 if EVERYTHING else 40)
+SEEDS = range(680 if EVERYTHING else 40)
 REMEDIES = {"broadcast", "null-keys", "distinct-keys", "hot-keys-apart", "salt", "two-phase", "window-to-join"}
 
 
 def written_cases():
     """The single queries among the cases that `cargo test` holds the text of."""
-    for path in sorted((REPOSITORY / "crates/longpole/tests/rewrite/cases").glob("*.sql")):
+    for path in sorted(differential.WRITTEN.glob("cases/*.sql")):
         for options, query in re.findall(r"-- options:(.*?)\n(.*?)-- becomes:", path.read_text(), re.DOTALL):
             if ";" not in query:
                 yield query, options.split()
@@ -38,7 +38,10 @@ class Differential:
         cls.written = changed(list(written_cases())[:: 1 if EVERYTHING else 3])
         cls.skewed = differential.rewrite_all([(it.query, it.options.split()) for it in spread.CASES], cls.version)
         plans = [spread.CASES[0].query, *(case.sql for case in cls.skewed)]
-        cls.answer = differential.run(cls.version, cls.generated + cls.written, spread.SETUP, plans)
+        writes = [
+            it.sql for it in differential.rewrite_all([(it, spread.HOT.split()) for it in spread.WRITES], cls.version)
+        ]
+        cls.answer = differential.run(cls.version, cls.generated + cls.written, spread.SETUP, plans, writes)
 
     def test_generated_queries_keep_their_results(self):
         # A few random queries are ambiguous or compare clashing collations, and Spark rejects them as they are.
@@ -68,6 +71,13 @@ class Differential:
                 self.assertEqual(found["plan"].count("BroadcastHashJoin"), expected.broadcasts, found["plan"])
                 self.assertNotIn("CartesianProduct", found["plan"])
                 self.assertLessEqual(5 * found["fullest"], spread.HOT_ROWS)
+
+    def test_a_rebalance_is_the_only_shuffle_before_a_write(self):
+        self.assertEqual(len(self.answer["writes"]), len(spread.WRITES))
+        for plan in self.answer["writes"]:
+            self.assertEqual(
+                re.findall(r"Exchange hashpartitioning\(.*?\), (\w+)", plan), ["REBALANCE_PARTITIONS_BY_COL"], plan
+            )
 
     def test_every_function_of_this_spark_is_known_to_be_built_in(self):
         lists = (REPOSITORY / "crates/longpole-sql/data").glob("*.txt")

@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
 use crate::schema::Type;
+use crate::site::MARK;
 use crate::syntax::{Expr, Item, JoinKind, Name, Query, Reference, Relation, Script, Select, Shape};
 use crate::{Facts, Schema, TableName};
 
@@ -134,9 +135,22 @@ impl<'a> Scope<'a> {
         let first = selects.next().filter(|_| !query.renamed)?;
         let position = first.items.iter().position(|item| self.output_name(item).is_some_and(|it| it.key == name));
         let mut lineage = self.output(first, name, position);
+        let has_star =
+            |select: &Select| select.items.iter().any(|item| self.reference(&item.expr).is_some_and(|it| it.star));
         for select in selects {
-            lineage.hot.extend(self.output(select, name, position).hot);
-            lineage.base = None;
+            let other = self.output(select, name, position);
+            lineage.hot.extend(other.hot);
+            // Columns pair up by place, which a `*` hides, except in a union that a rewrite made of one select.
+            let is_ours = self.script.text[..select.span.start]
+                .rsplit('\n')
+                .nth(1)
+                .is_some_and(|line| line.contains(&format!("/* {MARK}:")));
+            let text = |base: &Option<(&Relation, String)>| {
+                base.as_ref().map(|it| (it.0.span.of(self.script.text), it.1.clone()))
+            };
+            if !(is_ours || !has_star(first) && !has_star(select)) || text(&other.base) != text(&lineage.base) {
+                lineage.base = None;
+            }
         }
         lineage.hot.sort_unstable();
         lineage.hot.dedup();

@@ -1,18 +1,19 @@
 """Rewrites queries with the binary, and has one Spark process run both forms of each."""
 
 import json
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 from rewrite import tables
 from workloads import longpole
-from workloads.engine import Engine, workspace
+from workloads.engine import REPOSITORY, Engine, workspace
 
 JOB = str(Path(__file__).with_name("job.py"))
+WRITTEN = REPOSITORY / "crates/longpole/tests/rewrite"
 # For many queries on a few rows, planning and start-up are all the cost.
 QUICK = {
-    "spark.master": "local[1]",
     "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
     "spark.sql.shuffle.partitions": "2",
     "spark.sql.adaptive.enabled": "false",
@@ -40,6 +41,7 @@ def rewrite_all(cases, version):
     """Each case is a query and its options, in which `schema.sql` declares the tables."""
     with workspace() as root:
         (root / "schema.sql").write_text(";\n".join(map(tables.definition, tables.available(version))))
+        shutil.copy(WRITTEN / "pair.json", root)
         found = []
         for query, options in cases:
             command = [longpole.binary(), "rewrite", "-", "--format", "json", *options]
@@ -52,12 +54,13 @@ def rewrite_all(cases, version):
         return found
 
 
-def run(version, rewritten, plan_setup=(), plans=()):
+def run(version, rewritten, plan_setup=(), plans=(), writes=()):
     request = {
         "setup": tables.setup(version),
         "pairs": [(case.original, case.sql) for case in rewritten],
         "plan_setup": plan_setup,
         "plans": plans,
+        "writes": writes,
     }
     with workspace() as root:
         (root / "request.json").write_text(json.dumps(request))

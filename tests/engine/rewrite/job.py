@@ -2,6 +2,7 @@
 
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pyspark.sql import SparkSession
@@ -38,10 +39,13 @@ def main():
     spark.sparkContext.setLogLevel("OFF")
     for statement in request["setup"]:
         spark.sql(statement)
-    answer = {"results": [[result(spark, query) for query in pair] for pair in request["pairs"]]}
+    with ThreadPoolExecutor(2) as pool:
+        answer = {"results": list(pool.map(lambda pair: [result(spark, query) for query in pair], request["pairs"]))}
     for statement in request["plan_setup"]:
         spark.sql(statement)
     answer["plans"] = [plan(spark, query) for query in request["plans"]]
+    spark.conf.set("spark.sql.adaptive.enabled", "true")
+    answer["writes"] = [spark.sql(f"EXPLAIN {write}").collect()[0][0] for write in request["writes"]]
     answer["functions"] = [row[0] for row in spark.sql("SHOW SYSTEM FUNCTIONS").collect()]
     Path(sys.argv[2]).write_text(json.dumps(answer))
 

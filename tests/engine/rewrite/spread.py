@@ -5,6 +5,7 @@ from typing import NamedTuple
 HOT_ROWS = 1800
 SETUP = [
     "SET spark.sql.shuffle.partitions = 16",
+    "CREATE TABLE report (id BIGINT, part BIGINT) USING parquet PARTITIONED BY (part)",
     "CREATE TEMPORARY VIEW sales AS SELECT id, IF(id % 10 > 0, 7, id) AS k, IF(id % 10 > 0, NULL, id) AS n,"
     " map(id, 1) AS tags FROM range(0, 2000, 1, 8)",
     "CREATE TEMPORARY VIEW shops AS SELECT CAST(id AS STRING) AS k, id AS number FROM range(0, 200, 1, 1)",
@@ -31,4 +32,8 @@ CASES = [
     Case("SELECT k FROM sales JOIN shops USING (k)", BOTH, "salt", 0),
     Case("SELECT * FROM sales s LEFT JOIN shops t ON s.k = t.k", BOTH, "salt", 0),
     Case("SELECT id, count(*) OVER (PARTITION BY k) FROM sales", HOT, "window-to-join", 1),
+]
+WRITES = [
+    "INSERT OVERWRITE report PARTITION (part) SELECT id, k FROM sales DISTRIBUTE BY k",
+    "INSERT INTO report PARTITION (part) SELECT s.id, s.k FROM sales s",
 ]

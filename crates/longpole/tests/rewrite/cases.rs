@@ -13,7 +13,8 @@ fn completed(case: &str) -> String {
     let given = case.split(RESULT).next().unwrap();
     let [_, options, query] = given.splitn(3, '\n').collect::<Vec<_>>()[..] else { panic!("{case} has no query") };
     let schema = include_str!("schema.sql");
-    let folder = Folder::new().with("q.sql", query).with("schema.sql", schema);
+    let folder =
+        Folder::new().with("q.sql", query).with("schema.sql", schema).with("pair.json", include_str!("pair.json"));
     let options = options.strip_prefix("-- options:").unwrap().split_whitespace();
     let ran = folder.run(&["rewrite", "q.sql"].into_iter().chain(options).collect::<Vec<_>>()).exits(0);
     let reasons: String = ran.stderr.lines().map(|line| format!("-- {line}\n")).collect();
