@@ -14,7 +14,7 @@ from workloads import longpole
 from workloads.engine import REPOSITORY, VERSIONS, Engine, workspace
 
 EVERYTHING = os.environ.get("LONGPOLE_ALL_ENGINE_TESTS") == "1"
-SEEDS = range(680 if EVERYTHING else 40)
+SEEDS = range(720 if EVERYTHING else 40)
 REMEDIES = {"broadcast", "null-keys", "distinct-keys", "hot-keys-apart", "salt", "two-phase", "window-to-join"}
 
 
@@ -28,6 +28,8 @@ def written_cases():
 
 class Differential:
     """One Spark process runs everything that the tests of one version look at."""
+
+    maxDiff = None
 
     @classmethod
     def setUpClass(cls):

@@ -89,7 +89,8 @@ impl<'a> Draft<'a> {
                 continue;
             }
             let is_ours = self.origins[select.keyword.start].written_here;
-            let mut decisions = rule(Site { scope, statement: &scope.script.statements[at], id, select, is_ours });
+            let mut decisions =
+                rule(Site { scope, statement: &scope.script.statements[at], id, select, is_ours, renamed: None });
             if let Some(first) = decisions.iter().position(|decision| decision.remedy.is_some()) {
                 changes.push(decisions.swap_remove(first));
                 changed = Some(at);

@@ -129,7 +129,7 @@ impl<'a> Heat<'a> {
             ));
         }
         repeatable?;
-        let selected = computed.map_or_else(|| self.spelled().remove(column), |span| site.text(span).to_owned());
+        let selected = computed.map_or_else(|| self.spelled().remove(column), |span| site.copy(span, &[]));
         let filter = all(self.own_filters().into_iter().chain([one.test()]));
         Ok(format!("(SELECT {selected} AS {SAMPLE} FROM {} WHERE {filter} LIMIT 1)", site.source(self.relation)))
     }
@@ -161,7 +161,7 @@ impl<'a> Heat<'a> {
         };
         let pushable = !site.is_null_extended(self.relation, usize::MAX);
         let parts = site.select.filter.iter().filter(|_| pushable).flat_map(Expr::conjuncts);
-        parts.filter(is_own).map(|part| format!("({})", site.text(part.span))).collect()
+        parts.filter(is_own).map(|part| format!("({})", site.copy(part.span, &[]))).collect()
     }
 
     /// True for every row of a join's other side that a hot row can match, and for few more.

@@ -2,10 +2,10 @@
 
 use longpole_model::rewrite::Remedy;
 
-use crate::edit::Edit;
+use crate::edit::{Edit, edited};
 use crate::functions::among;
 use crate::scope::{Scope, qualifier};
-use crate::syntax::{Call, Hint, JoinKind, Reference, Relation, Select, SelectId, Span, Statement};
+use crate::syntax::{Call, Hint, JoinKind, Name, Reference, Relation, Select, SelectId, Span, Statement};
 
 /// Begins every name and comment that a rewrite adds, so that none clashes and none is rewritten twice.
 pub(crate) const MARK: &str = "longpole";
@@ -23,6 +23,8 @@ pub(crate) struct Site<'a> {
     pub select: &'a Select,
     /// An earlier rewrite wrote it.
     pub is_ours: bool,
+    /// A relation that goes by a name of ours in the branches of a union.
+    pub renamed: Option<usize>,
 }
 
 /// A change, or with no remedy the reason for making none.
@@ -68,18 +70,42 @@ impl<'a> Site<'a> {
 
     /// What qualifies a relation's columns, once [`Self::naming`] is applied.
     pub fn name(&self, at: usize) -> String {
-        self.relation(at).name().map_or_else(|| format!("{MARK}_side{}", at + 1), |name| self.text(name.span).into())
+        self.own_name(at).map_or_else(|| format!("{MARK}_side{}", at + 1), |name| self.text(name.span).into())
     }
 
-    /// Gives an alias to a subquery that has none.
+    fn own_name(&self, at: usize) -> Option<&'a Name> {
+        self.relation(at).name().filter(|_| self.renamed != Some(at))
+    }
+
+    /// Gives a relation the name that [`Self::name`] calls it by, if it lacks that.
     pub fn naming(&self, at: usize) -> Option<Edit> {
         let relation = self.relation(at);
-        relation.name().is_none().then(|| Edit::insert(relation.span.end, format!(" {}", self.name(at))))
+        match relation.name() {
+            None => Some(Edit::insert(relation.span.end, format!(" {}", self.name(at)))),
+            Some(_) if self.renamed == Some(at) => {
+                Some(self.substitute(at, &format!("SELECT * FROM {}", self.text(relation.span))))
+            }
+            Some(_) => None,
+        }
+    }
+
+    /// Makes the references in `span` to a renamed relation follow it.
+    fn renaming(&self, span: Span) -> Vec<Edit> {
+        let follow = |reference: &Reference| {
+            let (at, _) = self.qualifier(reference).filter(|&(at, _)| self.renamed == Some(at))?;
+            Some(Edit::replace(reference.path[0].span, self.name(at)))
+        };
+        self.references(span).iter().filter_map(follow).collect()
+    }
+
+    /// The text of `span` in a branch of a union.
+    pub fn copy(&self, span: Span, edits: &[Edit]) -> String {
+        edited(self.scope.script.text, span, &[&self.renaming(span), edits].concat())
     }
 
     /// A relation's text, with its name.
     pub fn source(&self, at: usize) -> String {
-        self.text(self.relation(at).span).to_owned() + &self.naming(at).map(|edit| edit.text).unwrap_or_default()
+        edited(self.scope.script.text, self.relation(at).span, self.naming(at).as_slice())
     }
 
     /// What a person would call it.

@@ -50,7 +50,7 @@ pub(crate) fn items(site: Site<'_>) -> Span {
 }
 
 pub(crate) fn own_filter(site: Site<'_>) -> Option<String> {
-    site.select.filter.as_ref().map(|filter| format!("({})", site.text(filter.span)))
+    site.select.filter.as_ref().map(|filter| format!("({})", site.copy(filter.span, &[])))
 }
 
 /// Makes the select read `*` from a union of whole copies of itself. `DISTINCT`, hints and the tail stay outside.

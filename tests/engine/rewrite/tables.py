@@ -32,6 +32,8 @@ TABLES = {
             "id": ("int", SMALL),
             "props": ("map<string,int>", MAPS),
             "joined": ("int", SMALL),
+            "a": ("int", SMALL),
+            "b": ("int", SMALL),
         },
     ),
     "codes": (9, {"k": ("string", ["'1'", "'01'", "' 1'", "'2'", "'002'", "'8'", "NULL"]), "qty": ("int", SMALL)}),

@@ -18,6 +18,8 @@ const NULLS: &str = "NULL keys, which match nothing";
 
 /// The first of `joins`, and those after it that are on the same key.
 pub(super) fn rewrite<'a>(joins: &[HotJoin<'a>], keys: &'a HotKeys) -> Result<Vec<Edit>, String> {
+    let own = joins.iter().filter(|join| join.heat.relation == joins[0].heat.relation);
+    let joins: Vec<_> = own.map(|join| if joins[0].hides_key() { join.renamed() } else { join.clone() }).collect();
     let (first, site) = (&joins[0], joins[0].site);
     site.may_wrap()?;
     if first.keeps_other_rows() {
@@ -133,6 +135,9 @@ fn outer_branches(join: &HotJoin<'_>) -> Result<Vec<Branch>, String> {
     let (site, relation) = (join.site, join.heat.relation);
     if join.at > 0 && join.join().kind != JoinKind::Left {
         return Err("the join keeps the rows of the other side, and comes after another join".into());
+    }
+    if site.scope.script.is_costly(site.relation(relation).span) {
+        return Err("its input is costly, and would be computed three times".into());
     }
     let partner = join.known_partner()?;
     let (source, matching) = (site.source(relation), join.matching());

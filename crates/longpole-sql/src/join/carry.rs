@@ -5,8 +5,8 @@
 //! branch is a copy of the whole select.
 
 use super::columns::{listed, unqualified};
-use crate::edit::{Edit, edited};
-use crate::site::Site;
+use crate::edit::Edit;
+use crate::site::{MARK, Site};
 use crate::syntax::{Hazard, Span};
 use crate::union::{self, Operand};
 
@@ -37,7 +37,9 @@ pub(super) fn union(site: Site<'_>, last: usize, branches: &[Branch]) -> Result<
     if qualified.iter().any(|it| it.star) || !qualified.is_empty() && !site.bare_stars().is_empty() {
         return whole_selects(site, branches);
     }
-    let name = site.fresh("joined");
+    // A key that a later USING hides is found only after any column that is called as its table is.
+    let may_hide = site.select.joins[last + 1..].iter().any(|join| !join.using.is_empty() || join.natural);
+    let name = site.fresh(&if may_hide { format!("{MARK}_joined") } else { "joined".into() });
     let (items, mut edits) = match qualified.is_empty() {
         true => (vec![STAR.to_owned()], Vec::new()),
         false => listed(site, &name, &qualified, unqualified(site, last, &others))?,
@@ -67,7 +69,7 @@ fn operand(site: Site<'_>, branch: &Branch, items: String, from: Span, filter: O
         label: branch.label,
         hints: branch.broadcast.iter().map(|name| format!("BROADCAST({name})")).chain(kept).collect(),
         items,
-        from: edited(site.scope.script.text, from, &branch.edits),
+        from: site.copy(from, &branch.edits),
         filters: filter.into_iter().chain(branch.filter.clone()).collect(),
     }
 }
@@ -103,7 +105,7 @@ fn whole_selects(site: Site<'_>, branches: &[Branch]) -> Result<Vec<Edit>, Strin
             true => Ok(Edit::replace(it.span, star(site, branch, select.from)?)),
             false => Err("a `*` inside a function would take in what a rewrite adds".to_owned()),
         });
-        let items = edited(script.text, union::items(site), &stars.collect::<Result<Vec<_>, _>>()?);
+        let items = site.copy(union::items(site), &stars.collect::<Result<Vec<_>, _>>()?);
         Ok(operand(site, branch, items, select.from, union::own_filter(site)))
     });
     union::of_selects(site, operands.collect::<Result<_, String>>()?)

@@ -104,7 +104,7 @@ pub(super) fn listed(
         let at = carried.iter().position(is_it).unwrap_or_else(|| {
             let taken = starred || carried.iter().any(|known| known.key == column.key);
             let renamed = taken.then(|| format!("{MARK}_{}_{}", word(&column.key), carried.len() + 1));
-            let item = site.text(head).to_owned() + &renamed.as_ref().map(|it| format!(" AS {it}")).unwrap_or_default();
+            let item = site.copy(head, &[]) + &renamed.as_ref().map(|it| format!(" AS {it}")).unwrap_or_default();
             carried.push(Carried { relation, key: column.key.clone(), item, renamed });
             carried.len() - 1
         });

@@ -7,6 +7,7 @@ use crate::scope::Bound;
 use crate::site::Site;
 use crate::syntax::{Equality, Expr, Join, JoinKind, Reference, Shape, Span};
 
+#[derive(Clone)]
 pub(super) struct HotJoin<'a> {
     pub site: Site<'a>,
     /// Its place in the select's joins.
@@ -20,6 +21,7 @@ pub(super) struct HotJoin<'a> {
     pub has_other_keys: bool,
 }
 
+#[derive(Clone)]
 pub(super) struct Key<'a> {
     pub column: Bound<'a>,
     /// The hot side, if it is more than the column.
@@ -55,6 +57,23 @@ impl<'a> HotJoin<'a> {
 
     pub fn join(&self) -> &'a Join {
         &self.site.select.joins[self.at]
+    }
+
+    /// `USING` leaves the hot key reachable only as `table.key`, which Spark takes for a field if any column is called
+    /// `table`.
+    pub fn hides_key(&self) -> bool {
+        let is_shown = |key: &Key<'_>| {
+            self.site.scope.holder(self.site.select, &key.column.column.key, self.at + 1) == Some(self.heat.relation)
+        };
+        !self.join().using.is_empty() && !self.keys.iter().all(is_shown)
+    }
+
+    /// The same join, with a name for the hot relation that no column has.
+    pub fn renamed(&self) -> Self {
+        let mut join = self.clone();
+        join.site.renamed = Some(self.heat.relation);
+        join.heat.site = join.site;
+        join
     }
 
     pub fn hot_is_left(&self) -> bool {

@@ -224,17 +224,17 @@ SELECT k, qty, region FROM orders FULL JOIN customers USING (k)
 SELECT k, qty, region FROM (
   /* longpole: the other keys; one row stands in for each hot key, so that its matches count as matched */
   SELECT *
-  FROM (SELECT * FROM orders WHERE ((orders.k = 1 OR orders.k IS NULL)) IS NOT TRUE UNION ALL (SELECT * FROM orders WHERE orders.k = 1 LIMIT 1)) orders FULL JOIN customers USING (k)
-  WHERE (orders.k = 1) IS NOT TRUE
+  FROM (SELECT * FROM (SELECT * FROM orders) longpole_side1 WHERE ((longpole_side1.k = 1 OR longpole_side1.k IS NULL)) IS NOT TRUE UNION ALL (SELECT * FROM (SELECT * FROM orders) longpole_side1 WHERE longpole_side1.k = 1 LIMIT 1)) longpole_side1 FULL JOIN customers USING (k)
+  WHERE (longpole_side1.k = 1) IS NOT TRUE
   UNION ALL
   /* longpole: the hot keys, with a broadcast of their matches */
   SELECT /*+ BROADCAST(customers) */ *
-  FROM orders FULL JOIN (SELECT * FROM customers WHERE customers.k = 1) customers USING (k)
-  WHERE orders.k = 1
+  FROM (SELECT * FROM orders) longpole_side1 FULL JOIN (SELECT * FROM customers WHERE customers.k = 1) customers USING (k)
+  WHERE longpole_side1.k = 1
   UNION ALL
   /* longpole: NULL keys, which match nothing */
   SELECT *
-  FROM (SELECT * FROM orders WHERE orders.k IS NULL) orders FULL JOIN (SELECT * FROM customers WHERE false) customers USING (k)
+  FROM (SELECT * FROM (SELECT * FROM orders) longpole_side1 WHERE longpole_side1.k IS NULL) longpole_side1 FULL JOIN (SELECT * FROM customers WHERE false) customers USING (k)
 ) joined
 -- q.sql:1: hot-keys-apart: The rows with a hot orders.k are joined apart, to a broadcast of only their matches in customers. That reads orders twice and never shuffles its hot rows, which a salt would. If all of customers is small, --small is cheaper.
 

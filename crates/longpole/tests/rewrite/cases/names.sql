@@ -180,3 +180,20 @@ SELECT * FROM (
   WHERE (orders.k = 1 AND orders.s IN ('a_1', NULL) OR orders.k IS NULL AND orders.s IN ('a_1', NULL))
 ) parts
 -- q.sql:1: window-to-join: The rows with a hot orders.k,s get their totals from an aggregate and a broadcast join, with no shuffle or sort. The other rows keep the window.
+
+-- case: a column is called as the table whose key USING hides
+-- options: --hot orders.k=1 --schema schema.sql
+SELECT b.qty, region FROM customers LEFT JOIN orders b USING (k) WHERE b.id > 0 OR b.id IS NULL
+-- becomes:
+SELECT joined.qty, region FROM (
+  /* longpole: the other keys; one row stands in for each hot key, so that its matches count as matched */
+  SELECT region, longpole_side2.qty, longpole_side2.id
+  FROM customers LEFT JOIN (SELECT * FROM (SELECT * FROM orders b) longpole_side2 WHERE (longpole_side2.k = 1) IS NOT TRUE UNION ALL (SELECT * FROM (SELECT * FROM orders b) longpole_side2 WHERE longpole_side2.k = 1 LIMIT 1)) longpole_side2 USING (k)
+  WHERE (longpole_side2.k = 1) IS NOT TRUE
+  UNION ALL
+  /* longpole: the hot keys, with a broadcast of their matches */
+  SELECT /*+ BROADCAST(customers) */ region, longpole_side2.qty, longpole_side2.id
+  FROM (SELECT * FROM customers WHERE customers.k = 1) customers LEFT JOIN (SELECT * FROM orders b) longpole_side2 USING (k)
+  WHERE longpole_side2.k = 1
+) joined WHERE joined.id > 0 OR joined.id IS NULL
+-- q.sql:1: hot-keys-apart: The rows with a hot orders.k are joined apart, to a broadcast of only their matches in customers. That reads orders twice and never shuffles its hot rows, which a salt would. If all of customers is small, --small is cheaper.
