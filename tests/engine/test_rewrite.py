@@ -14,7 +14,7 @@ from workloads import longpole
 from workloads.engine import REPOSITORY, VERSIONS, Engine, workspace
 
 EVERYTHING = os.environ.get("LONGPOLE_ALL_ENGINE_TESTS") == "1"
-SEEDS = range(720 if EVERYTHING else 40)
+SEEDS = range(760 if EVERYTHING else 40)
 REMEDIES = {"broadcast", "null-keys", "distinct-keys", "hot-keys-apart", "salt", "two-phase", "window-to-join"}
 
 

@@ -14,6 +14,8 @@ use crate::union::{self, Operand};
 const MERGEABLE: &str = "sum count min max avg mean stddev stddev_pop stddev_samp std variance var_pop var_samp \
     count_if bool_and bool_or every some any bit_and bit_or bit_xor";
 
+const IN_ORDER: &str = "needs its partition's rows in order, so only a finer key would spread them";
+
 type Windowed<'a> = (&'a Call, &'a Window);
 
 pub(crate) fn decide(site: Site<'_>, hot: usize) -> Vec<Decision> {
@@ -32,6 +34,12 @@ pub(crate) fn decide(site: Site<'_>, hot: usize) -> Vec<Decision> {
             }
             Err(why) => Decision::keep(at, format!("The window over {key} is left alone: {why}.")),
         }];
+    }
+    let mut named =
+        site.scope.script.windows.iter().filter(|it| site.select.span.holds(it.span) && site.is_own(it.span));
+    if let Some((window, heat)) = named.find_map(|window| Some((window, site.hot_key(hot, &window.partition)?))) {
+        let why = if window.whole { "is named; write it out after OVER" } else { IN_ORDER };
+        return vec![Decision::keep(window.span, format!("The window over {} is left alone: it {why}.", heat.label()))];
     }
     let key = &site.scope.facts.hot[hot].columns[0];
     let is_large = site.select.groups.is_none()
@@ -111,9 +119,7 @@ impl Totals {
                 site.scope.column(select, part).is_some_and(|it| key.iter().any(|key| key.column.key == it.column.key))
             };
             if !window.whole {
-                return Err(format!(
-                    "{written} needs its partition's rows in order, so only a finer key would spread them"
-                ));
+                return Err(format!("{written} {IN_ORDER}"));
             } else if !among(MERGEABLE, &call.name)
                 || call.modified
                 || site.has_subquery(call.span)

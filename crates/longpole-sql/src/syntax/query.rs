@@ -146,11 +146,12 @@ impl Parser<'_> {
     fn named_windows(&mut self) -> Parsed<bool> {
         let seen = self.eat("window");
         if seen {
-            self.list(|parser| {
+            let windows = self.list(|parser| {
                 let name = parser.name()?;
                 parser.expect("as")?;
                 parser.window(name.span)
             })?;
+            self.script.windows.extend(windows);
         }
         Ok(seen)
     }

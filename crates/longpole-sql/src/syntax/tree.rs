@@ -41,6 +41,8 @@ pub(crate) struct Script<'a> {
     /// Every column and `*` that is named, in the order of the text.
     pub references: Vec<Reference>,
     pub calls: Vec<Call>,
+    /// The definitions in `WINDOW` clauses.
+    pub windows: Vec<Window>,
     /// What can give other rows each time that it is evaluated, besides functions.
     pub hazards: Vec<(Span, Hazard)>,
     /// Where a CTE or a view of this script is read.

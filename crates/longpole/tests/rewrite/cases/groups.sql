@@ -73,3 +73,9 @@ CROSS JOIN (SELECT count(*) AS longpole_total1 FROM orders) longpole_totals
 SELECT sum(qty) OVER (PARTITION BY k ORDER BY id) FROM orders
 -- becomes:
 -- q.sql:1: unchanged: The window over orders.k is left alone: sum(qty) needs its partition's rows in order, so only a finer key would spread them.
+
+-- case: a named window
+-- options: --hot orders.k=1
+SELECT avg(qty) OVER recent FROM orders WINDOW recent AS (PARTITION BY k ORDER BY id ROWS 3 PRECEDING)
+-- becomes:
+-- q.sql:1: unchanged: The window over orders.k is left alone: it needs its partition's rows in order, so only a finer key would spread them.
