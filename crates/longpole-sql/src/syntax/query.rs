@@ -5,7 +5,7 @@ use super::{Hazard, Hint, Item, Name, Parser, Query, QueryId, Select, SelectId, 
 
 const SET_OPERATORS: &str = "union intersect except minus";
 /// Words that start a clause, and so are not taken for an alias.
-const CLAUSES: &str = "from where group having window qualify order sort cluster distribute limit offset union \
+pub(super) const CLAUSES: &str = "from where group having window qualify order sort cluster distribute limit offset union \
     intersect except minus lateral pivot unpivot join inner cross left right full semi anti natural on using select insert \
     with asof";
 

@@ -1,6 +1,7 @@
 //! The `FROM` clause.
 
 use super::cursor::Parsed;
+use super::query::CLAUSES;
 use super::{Hazard, Join, JoinKind, Name, Parser, Relation, Select};
 
 impl Parser<'_> {
@@ -85,6 +86,9 @@ impl Parser<'_> {
         } else if self.eat("values") {
             self.list(Self::expression)?;
         } else {
+            if self.is_any(0, CLAUSES) {
+                return Err(self.unknown());
+            }
             table = self.path()?;
             if self.sees("(") {
                 self.call(&std::mem::take(&mut table))?;

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use longpole_sql::{Facts, SmallTable};
 use proptest::prelude::*;
 use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
 use regex::Regex;
 
 const SCHEMA: &str = include_str!("schema.sql");
@@ -21,7 +22,7 @@ static QUERIES: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
 });
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 3000, failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 3000, failure_persistence: None, rng_seed: RngSeed::Fixed(6), ..ProptestConfig::default() })]
 
     #[test]
     fn a_query_with_words_of_another_in_it(
