@@ -8,7 +8,6 @@ pub mod explain;
 pub mod files;
 pub mod history;
 pub mod inspect;
-mod job_fix;
 pub mod keys;
 pub mod list;
 mod policy;

@@ -8,7 +8,7 @@ use longpole_model::{Language, Run};
 use longpole_report::Unreadable;
 use longpole_report::job_fix::{self as report, Dialect, HotKeys};
 
-use super::{Outcome, TextOrJson};
+use crate::commands::{Outcome, TextOrJson};
 use crate::load::unreadable;
 use crate::{side_files, terminal};
 
