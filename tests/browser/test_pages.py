@@ -2,10 +2,11 @@
 
 import json
 
-from browser import BrowserTest, edited, recorded, report
+from browser import SUITE, BrowserTest, edited, recorded, report
 from playwright.sync_api import expect
 
 SKEWED = recorded("join-skew-no-aqe-slow-4")
+FLINK = SUITE.parent / "flink" / "2.3.0" / "archives"
 PAGES = [
     ("diagnose", SKEWED),
     ("diagnose", SKEWED, "--redact"),
@@ -15,6 +16,9 @@ PAGES = [
     ("diagnose", SKEWED, recorded("executor-loss-slow")),
     ("predict", SKEWED, "--executor-cores", "4", "--deadline", "1m"),
     ("compare", recorded("join-skew-no-aqe-fixed-4"), SKEWED),
+    ("diagnose", FLINK / "hot-key.zst"),
+    ("predict", FLINK / "bottleneck.zst"),
+    ("compare", FLINK / "healthy.zst", FLINK / "bottleneck.zst"),
 ]
 HOSTILE = "</script><!--<img src=x onerror=alert(1)>'\"&amp;<script>alert(2)</script>"
 

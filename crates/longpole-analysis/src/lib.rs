@@ -72,6 +72,7 @@ fn diagnosis<'a>(cx: &'a Context<'a>, source: &str, options: &Options) -> Diagno
         false => Confidence::High,
     };
     Diagnosis {
+        dataflow: None,
         overview: Overview::of(run, source),
         time: timeline.time.clone(),
         task_time,

@@ -77,9 +77,10 @@ impl Options {
         self.ignore.iter().any(|ignored| ignored == rule)
     }
 
-    /// Says what is wrong with the first value that makes no sense.
-    pub fn validate(&self) -> Result<(), String> {
-        if let Some(unknown) = self.ignore.iter().find(|name| RULES.iter().all(|rule| rule.name != *name)) {
+    /// Says what is wrong with the first value that makes no sense. `other_rules` are those of other engines.
+    pub fn validate(&self, other_rules: &[&str]) -> Result<(), String> {
+        let is_rule = |name: &str| RULES.iter().any(|rule| rule.name == name) || other_rules.contains(&name);
+        if let Some(unknown) = self.ignore.iter().find(|name| !is_rule(name)) {
             return Err(format!("`ignore` names `{unknown}`, which is no rule; `longpole explain` lists them"));
         }
         let it = &self.thresholds;

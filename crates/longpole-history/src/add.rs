@@ -1,6 +1,6 @@
 //! Adds a run once, however often and from wherever its log is read.
 
-use longpole_analysis::history::{job_of, summarize};
+use longpole_analysis::history::{job_name, job_of, summarize, summarize_stream};
 use longpole_model::history::{Ending, RunSummary};
 use longpole_model::{Diagnosis, Run};
 
@@ -35,14 +35,35 @@ fn extent(ended: bool, summary: &RunSummary) -> Extent {
 impl Entry {
     /// Without `job`, the run's own name decides.
     pub fn new(run: &Run, diagnosis: &Diagnosis, job: Option<&str>, tags: &[String]) -> Result<Self> {
-        let summary = summarize(run, diagnosis);
+        Self::of(summarize(run, diagnosis), run.ended, body::encode(run)?, job.ok_or_else(|| job_of(run)), tags)
+    }
+
+    pub fn of_flink(
+        run: &longpole_flink::Job,
+        diagnosis: &Diagnosis,
+        job: Option<&str>,
+        tags: &[String],
+    ) -> Result<Self> {
+        let own_name = || job_name(&run.latest().name).unwrap_or_else(|| "flink".to_owned());
+        let (summary, ended) = (summarize_stream(diagnosis), diagnosis.overview.complete);
+        Self::of(summary, ended, body::encode_flink(run)?, job.ok_or_else(own_name), tags)
+    }
+
+    /// `job` is the name that the user chose, or else the run's own.
+    fn of(
+        summary: RunSummary,
+        ended: bool,
+        body: Vec<u8>,
+        job: std::result::Result<&str, String>,
+        tags: &[String],
+    ) -> Result<Self> {
         Ok(Self {
-            job: clean::name(&job.map_or_else(|| job_of(run), str::to_owned))?,
-            pinned: job.is_some(),
+            job: clean::name(job.as_ref().copied().unwrap_or_else(String::as_str))?,
+            pinned: job.is_ok(),
             tags: tags.iter().map(|tag| clean::name(tag)).collect::<Result<_>>()?,
-            ended: run.ended,
+            ended,
             summary: RunSummary { source: clean::source(&summary.source), ..summary },
-            body: body::encode(run)?,
+            body,
         })
     }
 

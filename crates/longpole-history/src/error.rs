@@ -20,6 +20,8 @@ pub enum Error {
     EmptyName,
     #[error("run {0} cannot be read ({1}); add its log again to repair it")]
     DamagedRun(RunId, String),
+    #[error("run {0} is of a Flink job, and this works only on Spark runs")]
+    NotSpark(RunId),
     #[error(transparent)]
     Io(#[from] std::io::Error),
     #[error(transparent)]

@@ -12,6 +12,7 @@ mod runs;
 mod trials;
 
 pub use add::Entry;
+pub use body::Recorded;
 pub use error::{Error, Result};
 pub use file::Ledger;
 pub use longpole_model::history::{Added, Addition, RunId};

@@ -7,7 +7,7 @@ use longpole_model::history::{RecordedRun, RunSummary};
 use rusqlite::{Params, Row};
 
 use crate::file::json_column;
-use crate::{Error, Ledger, Result, RunId, body, clean};
+use crate::{Error, Ledger, Recorded, Result, RunId, body, clean};
 
 const SELECT: &str = "SELECT runs.id, name, experiment, started_ms, summary FROM runs JOIN jobs ON jobs.id = job";
 const LATEST_FIRST: &str = "ORDER BY started_ms DESC, runs.id DESC";
@@ -17,6 +17,13 @@ const COMPARED_RUNS: usize = 5;
 impl Ledger {
     /// With each large stage's tasks rebuilt from quantiles and outliers.
     pub fn load_run(&self, id: RunId) -> Result<Run> {
+        match self.load(id)? {
+            Recorded::Spark(run) => Ok(*run),
+            Recorded::Flink(_) => Err(Error::NotSpark(id)),
+        }
+    }
+
+    pub fn load(&self, id: RunId) -> Result<Recorded> {
         let body: Option<Vec<u8>> = self.value("SELECT body FROM bodies WHERE run = ?", [id.0])?;
         let body = body.ok_or_else(|| Error::NoSuchRun(id.to_string()))?;
         body::decode(&body).map_err(|error| Error::DamagedRun(id, error.to_string()))

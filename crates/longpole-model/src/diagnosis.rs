@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::dataflow::Dataflow;
 use crate::{Finding, Manager, Platform, Run, SettingChange, Severity, TaskTime, Text, Timestamp};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +24,8 @@ pub struct Diagnosis {
     pub recommended: Vec<Recommended>,
     /// What the log did not record, each with the setting that would.
     pub unknowns: Vec<String>,
+    /// For a Flink job, which has operators and rates where Spark has stages and times.
+    pub dataflow: Option<Box<Dataflow>>,
 }
 
 impl Diagnosis {

@@ -49,6 +49,8 @@ pub struct Finding {
     pub severity: Severity,
     /// Stage ids, the worst first.
     pub stages: Vec<u32>,
+    /// Flink's operators, the worst first.
+    pub operators: Vec<String>,
     pub query: Option<u64>,
     pub operator: Option<String>,
     /// The index in the query's plan of the operator that the rule blames, where it blames one.
@@ -110,6 +112,16 @@ pub struct Fix {
     pub optional: bool,
     /// Fixes nothing, but makes the next run easier to diagnose, so it goes in the recommended settings beside the fix.
     pub diagnostic: bool,
+    /// Given with every fix to a Flink job.
+    pub saved_state: Option<SavedState>,
+}
+
+/// What a fix does to the restore from a savepoint.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct SavedState {
+    pub survives: bool,
+    /// How to get from the running job to the fixed one.
+    pub migration: String,
 }
 
 impl Fix {
@@ -122,6 +134,7 @@ impl Fix {
             risk: None,
             optional: false,
             diagnostic: false,
+            saved_state: None,
         }
     }
 
@@ -152,6 +165,14 @@ impl Fix {
 
     pub fn risk(self, risk: impl Into<String>) -> Self {
         Self { risk: Some(risk.into()), ..self }
+    }
+
+    pub fn keeps_state(self, migration: impl Into<String>) -> Self {
+        Self { saved_state: Some(SavedState { survives: true, migration: migration.into() }), ..self }
+    }
+
+    pub fn breaks_state(self, migration: impl Into<String>) -> Self {
+        Self { saved_state: Some(SavedState { survives: false, migration: migration.into() }), ..self }
     }
 
     pub fn optional(self) -> Self {

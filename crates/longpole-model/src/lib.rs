@@ -1,6 +1,7 @@
 //! What a run was, and what was found in it. No I/O and no wire format.
 
 pub mod comparison;
+pub mod dataflow;
 pub mod describe;
 pub mod diagnosis;
 pub mod finding;
@@ -22,6 +23,7 @@ pub mod stored;
 pub mod task;
 pub mod tuning;
 pub mod units;
+pub mod welch;
 
 pub use diagnosis::Diagnosis;
 pub use finding::{Estimate, Finding, Fix, FixKind, Quantity, SettingChange, Severity};

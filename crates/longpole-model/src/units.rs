@@ -119,6 +119,11 @@ pub fn rows(number: u64) -> String {
     }
 }
 
+/// `0.4/s`, `1,200/s`.
+pub fn rate(per_second: f64) -> String {
+    format!("{}/s", if per_second < 9.95 { short(per_second.max(0.0)) } else { rows(per_second.round() as u64) })
+}
+
 /// `3 tasks`, `1 task`.
 pub fn counted(number: u64, noun: &str) -> String {
     match (number, noun.strip_suffix("ry")) {

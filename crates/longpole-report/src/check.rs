@@ -28,7 +28,10 @@ pub fn text(checked: &Checked, look: Look) -> String {
         page.line(&format!("{severity}  {}  {}{line}", styled(BOLD, found.rule), checked.source));
         page.paragraph("  ", &found.summary);
         for fix in &found.fixes {
-            page.paragraph(&format!("  {} ", styled(BOLD, "Fix")), &fix.text);
+            page.paragraph(
+                &format!("  {} ", styled(BOLD, "Fix")),
+                &[fix.text.clone()].into_iter().chain(finding::saved_state(fix)).collect::<Vec<_>>().join(" "),
+            );
             fix.settings.iter().for_each(|change| page.code(6, &finding::setting(change)));
         }
         page.gap();

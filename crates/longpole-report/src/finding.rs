@@ -36,7 +36,11 @@ pub(crate) fn print(page: &mut Page, finding: &Finding, diagnosis: &Diagnosis, d
     let first_snippet = finding.fixes.iter().position(|fix| fix.snippet.is_some());
     for (at, fix) in finding.fixes.iter().enumerate().take(if depth > Depth::Brief { usize::MAX } else { 1 }) {
         let risk = fix.risk.as_ref().map(|risk| format!(" Risk: {risk}")).unwrap_or_default();
-        page.paragraph(&format!("  {} ", styled(BOLD, format!("Fix {}", at + 1))), &format!("{}{risk}", fix.text));
+        let state = saved_state(fix).map(|state| format!(" {state}")).unwrap_or_default();
+        page.paragraph(
+            &format!("  {} ", styled(BOLD, format!("Fix {}", at + 1))),
+            &format!("{}{risk}{state}", fix.text),
+        );
         fix.settings.iter().for_each(|change| page.code(8, &setting(change)));
         if let Some(snippet) = fix.snippet.as_ref().filter(|_| depth == Depth::Whole || first_snippet == Some(at)) {
             page.code(8, snippet);
@@ -51,6 +55,11 @@ pub(crate) fn print(page: &mut Page, finding: &Finding, diagnosis: &Diagnosis, d
             finding.evidence.iter().map(|(name, value)| format!("{name}={}", quantity(value))).collect();
         page.paragraph("  Evidence: ", &evidence.join(" "));
     }
+}
+
+pub(crate) fn saved_state(fix: &Fix) -> Option<String> {
+    let state = fix.saved_state.as_ref()?;
+    Some(format!("Saved state {}. {}", if state.survives { "survives" } else { "needs migrating" }, state.migration))
 }
 
 pub(crate) fn saving(finding: &Finding, diagnosis: &Diagnosis) -> String {
@@ -121,10 +130,14 @@ pub(crate) fn json(finding: &Finding) -> Value {
     let evidence: Map<_, _> =
         finding.evidence.iter().map(|(name, value)| ((*name).to_owned(), quantity_json(value))).collect();
     let symptoms = finding.symptoms.iter().map(|symptom| json!({"rule": symptom.rule, "summary": symptom.summary}));
+    let (parts, named) = match finding.rule.starts_with("flink-") {
+        true => ("operators", json!(finding.operators)),
+        false => ("stages", json!(finding.stages)),
+    };
     json!({
         "rule": finding.rule,
         "severity": finding.severity,
-        "stages": finding.stages,
+        parts: named,
         "query": finding.query,
         "operator": finding.operator,
         "tables": finding.tables,
@@ -150,7 +163,11 @@ pub(crate) fn fix_json(fix: &Fix) -> Value {
         }
     }
     let changes: Vec<_> = fix.settings.iter().map(change_json).collect();
-    json!({"kind": fix.kind, "text": fix.text, "conf": conf, "changes": changes, "snippet": fix.snippet, "risk": fix.risk})
+    let mut value = json!({"kind": fix.kind, "text": fix.text, "conf": conf, "changes": changes, "snippet": fix.snippet, "risk": fix.risk});
+    if let Some(state) = &fix.saved_state {
+        value["saved_state"] = json!(state);
+    }
+    value
 }
 
 pub(crate) fn change_json(change: &SettingChange) -> Value {

@@ -5,6 +5,7 @@ pub mod compare;
 pub mod diagnose;
 pub mod explain;
 mod finding;
+pub mod flink;
 pub mod history;
 pub mod html;
 pub mod inspect;

@@ -15,7 +15,7 @@ mod wire;
 pub use event::shapes_agree;
 pub use layout::{Log, group};
 pub use pipeline::Cores;
-pub use reader::{Opened, read};
+pub use reader::{Opened, read, read_unless};
 
 /// The longest line, which is the longest event.
 pub const MAX_LINE_BYTES: usize = 384 << 20;

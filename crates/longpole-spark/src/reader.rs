@@ -4,7 +4,7 @@ use std::io;
 
 use longpole_model::Run;
 use longpole_model::redact::printable;
-use longpole_source::{Content, Progress};
+use longpole_source::{Content, Progress, Text};
 
 use crate::event::{Event, Line};
 use crate::fold::Fold;
@@ -19,9 +19,15 @@ pub enum Opened {
     /// One run, or several if logs were joined end to end.
     Runs(Vec<Run>),
     Archive(Vec<Log>),
+    /// A file that the caller of [`read_unless`] knows by its first bytes.
+    Other(Text),
 }
 
 pub fn read(log: Log, cores: &Cores, progress: &Progress) -> Result<Opened, Error> {
+    read_unless(|_| false, log, cores, progress)
+}
+
+pub fn read_unless(is_other: fn(&[u8]) -> bool, log: Log, cores: &Cores, progress: &Progress) -> Result<Opened, Error> {
     let several = log.parts.len() > 1;
     let mut reader = Reader::default();
     log.gaps.into_iter().for_each(|gap| reader.fold.note_gap(gap));
@@ -30,7 +36,11 @@ pub fn read(log: Log, cores: &Cores, progress: &Progress) -> Result<Opened, Erro
         reader.part = several.then(|| printable(part.split_name().1).into_owned());
         reader.line = 0;
         let delivery = part.delivery();
-        let checked = part.open(progress).map_err(Error::from).and_then(|content| match &content {
+        let content = match part.open(progress) {
+            Ok(Content::Text(text)) if !several && is_other(text.head()) => return Ok(Opened::Other(text)),
+            content => content,
+        };
+        let checked = content.map_err(Error::from).and_then(|content| match &content {
             Content::Text(text) => sniff::check(text.head()).map(|()| content),
             Content::Archive(_) => Ok(content),
         });

@@ -41,7 +41,7 @@ fn read(text: &str, cores: usize) -> Vec<Run> {
     let log = longpole_spark::group(vec![Blob::stream("log", Cursor::new(text.to_owned()))]).remove(0);
     match longpole_spark::read(log, &Cores::new(cores), &Progress::default()).unwrap() {
         Opened::Runs(runs) => runs,
-        Opened::Archive(_) => unreachable!("it is text"),
+        Opened::Archive(_) | Opened::Other(_) => unreachable!("it is text"),
     }
 }
 

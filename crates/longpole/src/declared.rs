@@ -12,6 +12,10 @@ use crate::load::unreadable;
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 pub fn of_file(path: &Path) -> Result<Result<Vec<Declared>, ReadError>, Unreadable> {
+    Ok(longpole_settings::read_file(&text_of(path)?))
+}
+
+pub fn text_of(path: &Path) -> Result<String, Unreadable> {
     let failed = |error: &dyn std::fmt::Display| unreadable(&path.to_string_lossy(), error);
     let input: Box<dyn Read> = match path == Path::new("-") {
         true => Box::new(std::io::stdin()),
@@ -23,9 +27,7 @@ pub fn of_file(path: &Path) -> Result<Result<Vec<Declared>, ReadError>, Unreadab
         return Err(failed(&format!("it is over the limit of {} MiB for a settings file", MAX_FILE_BYTES >> 20)));
     }
     // Spark reads these files as UTF-8 too, and trips over a byte order mark, so that is left in.
-    let text = String::from_utf8(bytes)
-        .map_err(|_| failed(&"it is not UTF-8, which is what Spark reads; save it as UTF-8"))?;
-    Ok(longpole_settings::read_file(&text))
+    String::from_utf8(bytes).map_err(|_| failed(&"it is not UTF-8, which is what Spark reads; save it as UTF-8"))
 }
 
 /// With what it inherits from the properties files that it names.

@@ -1,5 +1,6 @@
 //! Reads every log in the given sources, in parallel, and keeps only what the caller makes of each run.
 
+pub mod flink;
 mod remote;
 mod threads;
 
@@ -7,6 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use longpole_flink::Job;
 use longpole_model::Run;
 use longpole_model::redact::{Redactor, printable};
 use longpole_remote::{Attempt, Remote};
@@ -15,30 +17,55 @@ use longpole_source::{Blob, Progress};
 use longpole_spark::{Cores, Error, Log, Opened};
 use rayon::prelude::*;
 
+use self::flink::Cluster;
 use self::threads::{fetch_and_read, on_threads};
 use crate::access::Access;
 
 const SOURCES_AT_A_TIME: usize = 4;
+const ONLY_SPARK: &str = "this is Flink, and the command works only on Spark";
+const NO_JOB_IN_ARCHIVE: &str = "this Flink archive holds no job; an application's jobs are in the folder beside it";
 
 pub type Loaded<T> = Vec<Result<T, Unreadable>>;
 
-pub struct Loader<'a, F> {
+pub struct Loader<'a, F, T> {
     access: &'a Access,
     remote: OnceLock<Result<Remote, String>>,
     cores: Cores,
     progress: Progress,
     /// Gets each run and the name of its log.
     digest: F,
+    /// The same for Flink's jobs, which are refused without it.
+    digest_flink: Option<DigestFlink<'a, T>>,
+}
+
+pub type DigestFlink<'a, T> = &'a (dyn Fn(Job, &str) -> T + Sync);
+
+/// For a command that makes different things of the two engines' runs.
+pub enum Either<S, F> {
+    Spark(S),
+    Flink(F),
 }
 
 enum Listed {
     Local(Vec<Log>),
     Remote(remote::Found),
+    Flink(Box<Cluster>, Vec<longpole_flink::Listed>),
 }
 
-impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
+impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F, T> {
     pub fn new(access: &'a Access, progress: &Progress, digest: F) -> Self {
-        Self { access, remote: OnceLock::new(), cores: Cores::new(core_count()), progress: progress.clone(), digest }
+        Self {
+            access,
+            remote: OnceLock::new(),
+            cores: Cores::new(core_count()),
+            progress: progress.clone(),
+            digest,
+            digest_flink: None,
+        }
+    }
+
+    pub fn with_flink(self, digest: DigestFlink<'a, T>) -> Self {
+        Self { digest_flink: Some(digest), ..self }
     }
 
     /// One list for each source, in their order. Files named side by side count as one source, since they may be parts of one log.
@@ -74,6 +101,14 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
         if let Some(url) = url_of(&paths[0]) {
             let remote = self.remote.get_or_init(|| self.access.connection.remote()).as_ref()?;
             let found = remote::find(remote, url, &self.access.selection, &self.progress);
+            let names_flink_jobs = self.access.selection.ids.iter().any(|id| longpole_flink::is_id(id));
+            if (names_flink_jobs || found.as_ref().is_err_and(|error| error.status() == Some(404)))
+                && let Ok(Some(cluster)) = Cluster::at(remote, url)
+            {
+                self.digest_flink.ok_or(ONLY_SPARK)?;
+                let jobs = cluster.chosen(&self.access.selection)?;
+                return Ok(Listed::Flink(Box::new(cluster), jobs));
+            }
             let found = found.map_err(|error| error.to_string())?;
             found.logs.iter().for_each(|(log, _)| self.progress.expect(log.size()));
             return Ok(Listed::Remote(found));
@@ -93,8 +128,17 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
                 |(log, _)| log.fetch(),
                 |(log, served)| self.read(log, served.as_ref()),
             ),
+            Listed::Flink(cluster, jobs) => {
+                let measured = jobs.iter().map(|job| cluster.url_of(&job.id)).zip(cluster.measure(&jobs));
+                measured.map(|(url, job)| vec![self.digest_job(job.map_err(|error| error.to_string()), &url)]).collect()
+            }
         };
         loaded.into_iter().flatten().collect()
+    }
+
+    fn digest_job(&self, job: Result<Job, String>, name: &str) -> Result<T, Unreadable> {
+        let digested = job.and_then(|job| Ok(self.digest_flink.ok_or(ONLY_SPARK)?(job, name)));
+        digested.map_err(|error| unreadable(name, &error))
     }
 
     /// `served` is what the History Server that the log is from says of it.
@@ -106,7 +150,15 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
         let cut = || {
             unreadable(&name, &"the download was cut: the server lists the application as finished, but sent no end")
         };
-        match longpole_spark::read(log, &self.cores, &self.progress) {
+        match longpole_spark::read_unless(longpole_flink::is_archive, log, &self.cores, &self.progress) {
+            Ok(Opened::Other(archive)) => match flink::read_archive(archive) {
+                Ok(jobs) if jobs.is_empty() && expected => vec![Err(unreadable(&name, &NO_JOB_IN_ARCHIVE))],
+                Ok(mut jobs) => {
+                    jobs.retain(|job| self.access.selection.has_job(job.latest()));
+                    jobs.into_iter().map(|job| self.digest_job(Ok(job), &name)).collect()
+                }
+                Err(error) => vec![Err(unreadable(&name, &error))],
+            },
             Ok(Opened::Runs(runs)) if must_end && !runs.iter().any(|run| run.ended) => vec![Err(cut())],
             Ok(Opened::Runs(mut runs)) => {
                 runs.retain(|run| served.is_some() || self.access.selection.has_run(run));

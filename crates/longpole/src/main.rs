@@ -17,7 +17,7 @@ use commands::{
     tune,
 };
 
-/// Names the real cause of a slow, costly or failing Spark job, and what to change.
+/// Names the real cause of a slow, costly or failing Spark or Flink job, and what to change.
 #[derive(Parser)]
 #[command(name = "longpole", version, after_help = "Start with: longpole diagnose EVENT_LOG")]
 enum Command {

@@ -59,6 +59,11 @@ impl Anonymizer {
         self.aliases().of("log", source)
     }
 
+    /// What to call a thing of another engine, such as `operator_1`.
+    pub fn alias(&self, kind: &'static str, text: &str) -> String {
+        self.aliases().of(kind, text)
+    }
+
     /// A setting that the user gave on the command line.
     pub fn setting(&self, key: &str, value: &str) -> (String, String) {
         let value = longpole_model::redact::Redactor::default().setting(key, value);

@@ -10,14 +10,12 @@ mod profile;
 mod settings;
 mod side;
 mod verdict;
-mod welch;
 mod work;
 
 use longpole_model::comparison::{Cause, Comparison};
 
 pub(crate) use outline::{detail, table, without_digits};
 pub use profile::Profile;
-pub(crate) use welch::margin;
 
 use attribution::Attribution;
 use side::Runs;

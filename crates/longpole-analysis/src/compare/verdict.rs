@@ -1,8 +1,7 @@
 //! Whether a change is more than noise, and whether it is a regression.
 
 use longpole_model::comparison::{Interval, Side, Verdict};
-
-use super::welch;
+use longpole_model::welch;
 
 /// One run can differ from the next by this share with nothing changed.
 const SINGLE_RUN_NOISE: f64 = 0.20;

@@ -8,4 +8,4 @@ mod summary;
 pub use names::{job_name, job_of};
 pub use shape::{TunedJob, similar};
 pub use standing::{PAST_RUNS, is_experiment, judge, trend};
-pub use summary::summarize;
+pub use summary::{summarize, summarize_stream};

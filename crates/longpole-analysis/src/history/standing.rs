@@ -3,8 +3,7 @@
 use longpole_model::history::{Ending, JudgedRun, RecordedRun, RunSummary, Standing, Trend, Verdict};
 use longpole_model::stats::median;
 use longpole_model::tuning::{Outcome, Purpose, Trial};
-
-use crate::compare::margin;
+use longpole_model::welch::margin;
 
 /// Two weeks of a daily job, so that each weekday counts twice.
 pub const PAST_RUNS: usize = 14;

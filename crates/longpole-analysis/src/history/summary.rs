@@ -9,7 +9,6 @@ pub fn summarize(run: &Run, diagnosis: &Diagnosis) -> RunSummary {
     let total =
         |amount: fn(&Totals) -> u64| run.stages.iter().map(|stage| amount(&stage.totals)).fold(0, u64::saturating_add);
     let owned = |text: &Option<Text>| text.as_deref().map(str::to_owned);
-    let serious = diagnosis.findings.iter().filter(|finding| finding.severity > Severity::Info);
     RunSummary {
         application_id: owned(&run.id),
         attempt: owned(&run.attempt),
@@ -32,16 +31,42 @@ pub fn summarize(run: &Run, diagnosis: &Diagnosis) -> RunSummary {
         peak_cores: diagnosis.usage.peak_cores,
         held_core_ms: diagnosis.usage.held_core_ms,
         money: diagnosis.core_hour_price.map(|price| price * diagnosis.usage.held_core_ms as f64 / 3.6e6),
-        findings: serious
-            .map(|finding| FindingSummary {
-                rule: finding.rule.to_owned(),
-                severity: finding.severity,
-                saving_ms: finding.saving_ms.map(|saving| saving.likely as u64),
-                saving_core_ms: finding.saving_core_ms.map(|saving| saving as u64),
-            })
-            .collect(),
+        findings: findings(diagnosis),
         shape: super::shape::of(run),
     }
+}
+
+/// Of a job that has operators in place of stages.
+pub fn summarize_stream(diagnosis: &Diagnosis) -> RunSummary {
+    let overview = &diagnosis.overview;
+    RunSummary {
+        application_id: overview.id.as_deref().map(str::to_owned),
+        name: overview.name.as_deref().map(str::to_owned),
+        source: overview.source.clone(),
+        started_ms: overview.started_ms.unwrap_or(0),
+        duration_ms: overview.duration_ms,
+        ending: match (&overview.failure, overview.complete) {
+            (Some(_), _) => Ending::Failed,
+            (None, true) => Ending::Succeeded,
+            (None, false) => Ending::Unfinished,
+        },
+        streaming: diagnosis.dataflow.as_ref().is_none_or(|flow| flow.state != "FINISHED"),
+        tasks: overview.task_count,
+        findings: findings(diagnosis),
+        ..RunSummary::default()
+    }
+}
+
+fn findings(diagnosis: &Diagnosis) -> Vec<FindingSummary> {
+    let serious = diagnosis.findings.iter().filter(|finding| finding.severity > Severity::Info);
+    serious
+        .map(|finding| FindingSummary {
+            rule: finding.rule.to_owned(),
+            severity: finding.severity,
+            saving_ms: finding.saving_ms.map(|saving| saving.likely as u64),
+            saving_core_ms: finding.saving_core_ms.map(|saving| saving as u64),
+        })
+        .collect()
 }
 
 fn ending(run: &Run) -> Ending {

@@ -1,6 +1,7 @@
-//! The recommended settings as a `spark-defaults.conf`.
+//! The recommended settings as a `spark-defaults.conf`, or as Flink's `config.yaml`.
 
 use longpole_model::Diagnosis;
+use longpole_model::diagnosis::Recommended;
 
 use super::phrases;
 use crate::finding;
@@ -10,9 +11,24 @@ pub fn conf(diagnoses: &[Diagnosis]) -> String {
     diagnoses.iter().map(one).collect::<Vec<_>>().join("\n")
 }
 
+pub(crate) fn file_name(diagnosis: &Diagnosis) -> &'static str {
+    if diagnosis.dataflow.is_some() { "config.yaml, or -D on flink run" } else { "spark-defaults.conf" }
+}
+
+fn yaml(diagnosis: &Diagnosis) -> String {
+    let line = |setting: &Recommended| {
+        let comment = setting.needs.as_ref().map(|needs| format!("# for {}. {needs}\n", setting.rule));
+        format!("{}{}: {}\n", comment.unwrap_or_default(), setting.key, setting.value.as_deref().unwrap_or_default())
+    };
+    diagnosis.recommended.iter().map(line).collect()
+}
+
 pub(crate) fn settings(diagnosis: &Diagnosis) -> String {
     if diagnosis.recommended.is_empty() {
         return "# No setting to change.\n".to_owned();
+    }
+    if diagnosis.dataflow.is_some() {
+        return yaml(diagnosis);
     }
     let mut lines = Vec::new();
     for (session, heading) in [

@@ -1,5 +1,6 @@
 //! The JSON of `diagnose`, as `docs/json.md` describes it.
 
+use longpole_model::dataflow::Dataflow;
 use longpole_model::diagnosis::{Confidence, Overview, Usage, WallTime};
 use longpole_model::{Diagnosis, TaskTime};
 use serde::Serialize;
@@ -15,12 +16,16 @@ struct Application<'a> {
     findings: Vec<Value>,
     recommended_conf: Map<String, Value>,
     recommended_changes: Vec<Value>,
-    time: &'a WallTime,
-    task_time: Value,
-    usage: Usage,
-    core_hour_price: Option<f64>,
-    replay: Value,
+    #[serde(flatten)]
+    of_engine: OfEngine<'a>,
     unknowns: &'a [String],
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum OfEngine<'a> {
+    Spark { time: &'a WallTime, task_time: Value, usage: Usage, core_hour_price: Option<f64>, replay: Value },
+    Flink(&'a Dataflow),
 }
 
 pub fn json(diagnoses: &[Diagnosis], errors: &[Unreadable]) -> String {
@@ -46,11 +51,19 @@ fn application(diagnosis: &Diagnosis) -> Application<'_> {
             .filter_map(|setting| Some((setting.key.clone(), json!(setting.value.as_ref()?))))
             .collect(),
         recommended_changes: changes.collect(),
-        time: &diagnosis.time,
-        task_time: task_time(&diagnosis.task_time),
-        usage: Usage { mean_executors: (diagnosis.usage.mean_executors * 100.0).round() / 100.0, ..diagnosis.usage },
-        core_hour_price: diagnosis.core_hour_price,
-        replay: json!({"busy_ms": diagnosis.busy_ms, "replayed_busy_ms": diagnosis.replayed_busy_ms}),
+        of_engine: match &diagnosis.dataflow {
+            Some(flow) => OfEngine::Flink(flow),
+            None => OfEngine::Spark {
+                time: &diagnosis.time,
+                task_time: task_time(&diagnosis.task_time),
+                usage: Usage {
+                    mean_executors: (diagnosis.usage.mean_executors * 100.0).round() / 100.0,
+                    ..diagnosis.usage
+                },
+                core_hour_price: diagnosis.core_hour_price,
+                replay: json!({"busy_ms": diagnosis.busy_ms, "replayed_busy_ms": diagnosis.replayed_busy_ms}),
+            },
+        },
         unknowns: &diagnosis.unknowns,
     }
 }

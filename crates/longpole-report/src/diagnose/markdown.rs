@@ -5,8 +5,8 @@ use longpole_model::units::{duration, percent};
 use longpole_model::{Diagnosis, Finding, Severity};
 
 use super::{conf, phrases};
-use crate::finding;
 use crate::table::Table;
+use crate::{finding, flink};
 
 pub fn markdown(diagnoses: &[Diagnosis]) -> String {
     let mut blocks = Vec::new();
@@ -21,9 +21,15 @@ pub fn markdown(diagnoses: &[Diagnosis]) -> String {
 fn report(blocks: &mut Vec<String>, diagnosis: &Diagnosis) {
     let overview = &diagnosis.overview;
     blocks.push(format!("# {}", escape(&phrases::title(overview))));
-    blocks.push(escape(&phrases::cluster(overview, &diagnosis.usage)));
+    blocks.push(escape(&phrases::facts(diagnosis)));
     blocks.extend(overview.warnings.iter().map(|warning| format!("> Warning: {}", escape(warning))));
-    blocks.extend(phrases::caution(diagnosis).into_iter().chain(phrases::all_clear(diagnosis).map(str::to_owned)));
+    blocks.extend(
+        phrases::caution(diagnosis)
+            .as_deref()
+            .map(escape)
+            .into_iter()
+            .chain(phrases::all_clear(diagnosis).map(str::to_owned)),
+    );
 
     let (minor, major): (Vec<_>, Vec<_>) =
         diagnosis.findings.iter().partition(|found| found.severity == Severity::Info);
@@ -34,6 +40,10 @@ fn report(blocks: &mut Vec<String>, diagnosis: &Diagnosis) {
     if !minor.is_empty() {
         blocks.push("## Smaller findings".to_owned());
         blocks.push(minor.iter().map(|found| format!("- `{}`: {}\n", found.rule, escape(&found.summary))).collect());
+    }
+    if let Some(flow) = &diagnosis.dataflow {
+        let operators = flink::phrases::operators(flow, usize::MAX).markdown(escape);
+        return blocks.extend([format!("## {}", flink::phrases::load_heading(flow)), operators]);
     }
     blocks.push("## Where the time went".to_owned());
     let rows = phrases::time_parts(diagnosis, 8).into_iter();
@@ -57,7 +67,8 @@ fn whole_finding(blocks: &mut Vec<String>, found: &Finding, diagnosis: &Diagnosi
         .extend(found.symptoms.iter().map(|it| format!("Follows from this (`{}`): {}", it.rule, escape(&it.summary))));
     for (at, fix) in found.fixes.iter().enumerate() {
         let risk = fix.risk.as_ref().map(|risk| format!(" *Risk:* {}", escape(risk))).unwrap_or_default();
-        blocks.push(format!("**Fix {}.** {}{risk}", at + 1, escape(&fix.text)));
+        let state = finding::saved_state(fix).map(|state| format!(" {}", escape(&state))).unwrap_or_default();
+        blocks.push(format!("**Fix {}.** {}{risk}{state}", at + 1, escape(&fix.text)));
         let settings = (!fix.settings.is_empty())
             .then(|| fix.settings.iter().map(finding::setting).collect::<Vec<_>>().join("\n"));
         blocks.extend(settings.iter().chain(&fix.snippet).map(|code| fenced(code)));

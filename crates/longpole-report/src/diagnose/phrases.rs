@@ -7,6 +7,7 @@ use longpole_model::stats::share;
 use longpole_model::units::{core_hours, count, counted, duration, percent, shorten};
 use longpole_model::{Diagnosis, Manager, Platform, Severity, TaskTime};
 
+use crate::flink;
 use crate::table::{Table, fit};
 
 pub(crate) fn title(overview: &Overview) -> String {
@@ -15,6 +16,14 @@ pub(crate) fn title(overview: &Overview) -> String {
         (Some(name), Some(id)) => format!("{} ({id}{attempt})", shorten(name, 120)),
         (Some(only), None) | (None, Some(only)) => format!("{only}{attempt}"),
         (None, None) => overview.source.clone(),
+    }
+}
+
+/// The line under the title, for either engine.
+pub(crate) fn facts(diagnosis: &Diagnosis) -> String {
+    match &diagnosis.dataflow {
+        Some(flow) => flink::phrases::facts(&diagnosis.overview, flow),
+        None => cluster(&diagnosis.overview, &diagnosis.usage),
     }
 }
 
@@ -52,6 +61,7 @@ pub(crate) fn cluster(overview: &Overview, usage: &Usage) -> String {
 pub(crate) fn all_clear(diagnosis: &Diagnosis) -> Option<&'static str> {
     match diagnosis.severity() {
         Some(Severity::Warning | Severity::Critical) => None,
+        _ if let Some(flow) = &diagnosis.dataflow => Some(flink::phrases::all_clear(flow)),
         _ if diagnosis.overview.task_count == 0 => Some("The log holds no task, so there is nothing to diagnose."),
         _ if !diagnosis.overview.complete || diagnosis.confidence == Confidence::Low => {
             Some("Nothing to fix in what the log holds.")
@@ -70,6 +80,7 @@ pub(crate) fn all_clear(diagnosis: &Diagnosis) -> Option<&'static str> {
 pub(crate) fn caution(diagnosis: &Diagnosis) -> Option<String> {
     let (replayed, busy) = (duration(diagnosis.replayed_busy_ms), duration(diagnosis.busy_ms));
     match diagnosis.confidence {
+        _ if diagnosis.dataflow.is_some() => Some(diagnosis.unknowns.join(" ")).filter(|text| !text.is_empty()),
         Confidence::Low => Some("Confidence is low: events are missing from the log.".to_owned()),
         _ if diagnosis.findings.is_empty() => None,
         Confidence::Medium if diagnosis.overview.complete => {
@@ -136,6 +147,8 @@ pub(crate) fn cores(usage: &Usage) -> String {
 pub(crate) fn state(diagnosis: &Diagnosis) -> &'static str {
     match (&diagnosis.overview.failure, diagnosis.overview.complete) {
         (Some(_), _) => "failed",
+        (None, false) if diagnosis.dataflow.is_some() => "running",
+        (None, true) if diagnosis.dataflow.is_some() => "",
         _ if diagnosis.confidence == Confidence::Low => "damaged",
         (None, false) => "no end",
         (None, true) => "",

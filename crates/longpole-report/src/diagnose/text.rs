@@ -5,13 +5,14 @@ use longpole_model::units::{duration, percent, shorten};
 use longpole_model::{Diagnosis, Severity};
 
 use super::phrases;
-use crate::Look;
 use crate::finding::{self, Depth};
 use crate::page::{BOLD, DIM, GOOD, Page, severity_style, styled};
 use crate::table::Table;
+use crate::{Look, flink};
 
 const SHOWN_FINDINGS: usize = 3;
 const SHOWN_STAGES: usize = 3;
+const SHOWN_OPERATORS: usize = 8;
 const BAR_WIDTH: f64 = 20.0;
 
 /// A report for one application; for several, a table, and their reports too if verbose.
@@ -33,16 +34,19 @@ pub fn text(diagnoses: &[Diagnosis], look: Look) -> String {
 fn report(page: &mut Page, diagnosis: &Diagnosis) {
     let overview = &diagnosis.overview;
     page.heading(&phrases::title(overview));
-    page.paragraph("", &phrases::cluster(overview, &diagnosis.usage));
+    page.paragraph("", &phrases::facts(diagnosis));
     findings(page, diagnosis);
-    if overview.duration_ms > 0 {
+    if let Some(flow) = &diagnosis.dataflow {
+        page.heading(&flink::phrases::load_heading(flow));
+        flink::phrases::operators(flow, if page.look.verbose { usize::MAX } else { SHOWN_OPERATORS }).print(page);
+    } else if overview.duration_ms > 0 {
         time(page, diagnosis);
     }
     page.gap();
     if let Some(caution) = phrases::caution(diagnosis) {
         page.paragraph("", &caution);
     }
-    if page.look.verbose {
+    if page.look.verbose && diagnosis.dataflow.is_none() {
         diagnosis.unknowns.iter().for_each(|unknown| page.paragraph("Not recorded: ", unknown));
     }
     next_steps(page, diagnosis);

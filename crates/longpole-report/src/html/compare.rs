@@ -37,13 +37,17 @@ pub fn compare(comparison: &Comparison, errors: &[Unreadable], sharing: Sharing)
     shell::page(&phrases::verdict(comparison), sharing, &body)
 }
 
-fn verdict(comparison: &Comparison) -> Markup {
-    let tone = match comparison.verdict {
+pub(super) fn tone(verdict: Verdict) -> Tone {
+    match verdict {
         Verdict::NewlyFails | Verdict::StillFails | Verdict::Slower => Tone::Critical,
         Verdict::DataGrowth => Tone::Warning,
         Verdict::Faster | Verdict::NoLongerFails => Tone::Good,
         Verdict::WithinNoise | Verdict::Inconclusive => Tone::Accent,
-    };
+    }
+}
+
+fn verdict(comparison: &Comparison) -> Markup {
+    let tone = tone(comparison.verdict);
     let sides = [("Before", &comparison.before, Tone::Plain), ("After", &comparison.after, tone)];
     let longest = comparison.before.duration_ms.max(comparison.after.duration_ms) as f64;
     let facts = |side: &Side| side.timed().next_back().map(|run| cluster(&run.overview, &run.usage));

@@ -10,9 +10,11 @@ mod fleet;
 mod parts;
 mod predict;
 mod run;
+mod sheet;
 mod shell;
 
 pub use compare::compare;
 pub use fleet::{MOST_PORTRAITS, diagnose};
 pub use predict::predict;
+pub use sheet::sheet;
 pub use shell::Sharing;

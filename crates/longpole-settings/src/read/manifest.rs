@@ -2,8 +2,9 @@
 
 use longpole_model::Severity::Warning;
 use longpole_model::{Manager, Version};
-use saphyr::{MarkedYaml, ScalarStyle, ScanError, YamlData, YamlLoader};
+use saphyr::{MarkedYaml, YamlData};
 
+use super::yaml::{documents, entries, field, line_of, scalar};
 use super::{Declared, ReadError};
 use crate::ProblemKind::Misspelt;
 use crate::problem::shown_name;
@@ -53,13 +54,7 @@ const SPEC_FIELDS: [&str; 6] =
 const SHUFFLE_TRACKING: &str = "spark.dynamicAllocation.shuffleTracking.enabled";
 
 pub fn read(text: &str) -> Result<Vec<Declared>, ReadError> {
-    let documents = parse(text).map_err(|error| {
-        let hint = if text.contains("{{") { "; if this is a template, render it first" } else { "" };
-        ReadError::Malformed {
-            line: error.marker().line(),
-            cause: format!("not valid YAML: {}{hint}", shown_name(error.info())),
-        }
-    })?;
+    let documents = documents(text)?;
     // `kubectl get -o yaml` wraps several in a List.
     let objects = documents.iter().flat_map(|document| match field(document, "items").map(|items| &items.data) {
         Some(YamlData::Sequence(items)) => items.as_slice(),
@@ -77,17 +72,6 @@ pub fn read(text: &str) -> Result<Vec<Declared>, ReadError> {
         applications.push(read_spec(spec.ok_or_else(no_spec)?)?);
     }
     Ok(applications)
-}
-
-fn parse(text: &str) -> Result<Vec<MarkedYaml<'_>>, ScanError> {
-    let mut loader = YamlLoader::default();
-    // Scalars stay as written, so that version 3.10 is not 3.1.
-    loader.early_parse(false);
-    saphyr_parser::Parser::new_from_str(text).load(&mut loader, true)?;
-    match loader.error() {
-        Some(error) => Err(error.clone()),
-        None => Ok(loader.into_documents()),
-    }
 }
 
 fn read_spec(spec: &MarkedYaml) -> Result<Declared, ReadError> {
@@ -149,43 +133,4 @@ fn report_misspelt(declared: &mut Declared, section: &str, typed: &str, right: O
         let summary = format!("{} is not a field that the operator knows; the field is {right}.", shown_name(&path));
         declared.report(Misspelt, Warning, &path, Some(line), summary, &format!("Rename it to {right}."));
     }
-}
-
-fn line_of(node: &MarkedYaml) -> usize {
-    node.span.start.line()
-}
-
-/// `None` for a null, a list or a map.
-fn scalar<'a>(node: &'a MarkedYaml) -> Option<&'a str> {
-    match &node.data {
-        YamlData::Representation(text, ScalarStyle::Plain, _) if ["", "~", "null"].contains(&&**text) => None,
-        YamlData::Representation(text, ..) => Some(text),
-        _ => None,
-    }
-}
-
-/// A map's keys, each with its line and value, including those merged in with `<<`.
-fn entries<'a, 'input>(node: &'a MarkedYaml<'input>) -> Vec<(&'a str, usize, &'a MarkedYaml<'input>)> {
-    let YamlData::Mapping(map) = &node.data else { return Vec::new() };
-    let (merges, mut all): (Vec<_>, Vec<_>) = map
-        .iter()
-        .filter_map(|(key, value)| Some((scalar(key)?, line_of(key), value)))
-        .partition(|entry| entry.0 == "<<");
-    for (_, _, merged) in merges {
-        let sources = if let YamlData::Sequence(sources) = &merged.data {
-            sources.as_slice()
-        } else {
-            std::slice::from_ref(merged)
-        };
-        for entry in sources.iter().flat_map(entries) {
-            if all.iter().all(|known| known.0 != entry.0) {
-                all.push(entry);
-            }
-        }
-    }
-    all
-}
-
-fn field<'a, 'input>(node: &'a MarkedYaml<'input>, name: &str) -> Option<&'a MarkedYaml<'input>> {
-    entries(node).into_iter().find(|entry| entry.0 == name).map(|entry| entry.2)
 }

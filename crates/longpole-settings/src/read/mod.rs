@@ -6,10 +6,12 @@ mod edit;
 mod manifest;
 mod properties;
 mod script;
+mod yaml;
 
 pub use command::read_command;
 pub use declared::Declared;
 pub use edit::{edit_command, find_launcher, resolve};
+pub use yaml::{Leaf, read_leaves};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ReadError {

@@ -46,13 +46,17 @@ impl Selection {
         self.has(id, run.attempt.as_deref(), name, run.started)
     }
 
+    pub fn has_job(&self, job: &longpole_flink::Sample) -> bool {
+        self.has(&job.id, None, &job.name, job.started_ms)
+    }
+
     pub fn attempts_on(&self, server: &HistoryServer) -> Result<Vec<Attempt>, Error> {
         let mut attempts = server.attempts(&self.ids, self.since_ms)?;
         attempts.retain(|listed| self.has(&listed.id, listed.attempt.as_deref(), &listed.name, listed.started_ms));
         Ok(attempts)
     }
 
-    fn has(&self, id: &str, attempt: Option<&str>, name: &str, started_ms: i64) -> bool {
+    pub fn has(&self, id: &str, attempt: Option<&str>, name: &str, started_ms: i64) -> bool {
         (self.ids.is_empty() || self.ids.iter().any(|wanted| wanted == id))
             && self.attempt.as_ref().is_none_or(|wanted| wanted == attempt.unwrap_or("1"))
             && self.name.as_ref().is_none_or(|wanted| name.to_lowercase().contains(&wanted.to_lowercase()))

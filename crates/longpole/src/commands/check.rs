@@ -1,3 +1,5 @@
+mod flink;
+
 use std::path::PathBuf;
 
 use clap::Args;
@@ -15,17 +17,22 @@ use crate::{declared, terminal};
 #[command(after_help = "Examples:
   longpole check conf/spark-defaults.conf
   longpole check --spark-version 4.0 --fail-on warning app.yaml
-  longpole check -- spark-submit --executor-memory 4g job.py")]
+  longpole check -- spark-submit --executor-memory 4g job.py
+  longpole check --flink-version 2.3 conf/config.yaml")]
 pub struct Arguments {
-    /// A spark-defaults.conf, a SparkApplication manifest, a script that calls spark-submit, or - for standard input
+    /// A spark-defaults.conf, a SparkApplication manifest, a script that calls spark-submit, Flink's config.yaml,
+    /// a FlinkDeployment, or - for standard input
     #[arg(required_unless_present = "command", conflicts_with = "command")]
     file: Option<PathBuf>,
-    /// A spark-submit command, which is read and not run
+    /// A spark-submit or flink command, which is read and not run
     #[arg(last = true)]
     command: Vec<String>,
     /// The Spark that will read the settings, such as 3.5
     #[arg(long, value_name = "VERSION", value_parser = parse_version)]
     spark_version: Option<Version>,
+    /// The Flink that will read the options, such as 1.20
+    #[arg(long, value_name = "VERSION", value_parser = parse_version, conflicts_with = "spark_version")]
+    flink_version: Option<Version>,
     /// The Java that will read the JVM flags, such as 17
     #[arg(long, value_name = "NUMBER")]
     java_version: Option<u32>,
@@ -41,14 +48,26 @@ fn parse_version(text: &str) -> Result<Version, &'static str> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
-    let (source, declared) = match &arguments.file {
-        Some(path) => (
-            path.to_string_lossy(),
-            declared::of_file(path)?.map_err(|error| unreadable(&path.to_string_lossy(), &error))?,
-        ),
-        None => ("the command".into(), vec![declared::of_command(&arguments.command)?]),
+    let (source, of_flink, declared) = match &arguments.file {
+        Some(path) => {
+            let (source, text) = (path.to_string_lossy(), declared::text_of(path)?);
+            let failed = |error| unreadable(&source, &error);
+            let (of_flink, declared) = match flink::of_file(&text, arguments.flink_version.is_some()) {
+                Some(options) => (options.map_err(failed)?, Vec::new()),
+                None => (Vec::new(), longpole_settings::read_file(&text).map_err(failed)?),
+            };
+            (source, of_flink, declared)
+        }
+        None => match flink::of_command(&arguments.command) {
+            Some(options) => ("the command".into(), vec![options], Vec::new()),
+            None => ("the command".into(), Vec::new(), vec![declared::of_command(&arguments.command)?]),
+        },
     };
     let mut checked = Checked { source: printable(&source).into_owned(), settings: 0, findings: Vec::new() };
+    for options in of_flink {
+        checked.settings += options.settings.len();
+        checked.findings.extend(longpole_flink::lint(&options.settings, arguments.flink_version.or(options.version)));
+    }
     for application in declared {
         checked.settings += application.settings.0.len();
         let problems = application.check(arguments.spark_version, arguments.java_version).into_iter();

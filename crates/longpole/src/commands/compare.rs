@@ -1,3 +1,4 @@
+mod flink;
 mod sides;
 
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use longpole_report::{Unreadable, compare as report, html};
 use super::Outcome;
 use super::diagnose::redaction::Redaction;
 use crate::access::Access;
+use crate::load::{Either, unreadable};
 use crate::{side_files, terminal};
 
 #[derive(Args)]
@@ -88,26 +90,46 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let redaction = &arguments.redaction;
     let profile = |run, source: &str| {
         let (run, source) = redaction.run(run, source);
-        Profile::of(&run, &source, &options)
+        Either::Spark(Box::new(Profile::of(&run, &source, &options)))
+    };
+    let of_flink = |job, source: &str| {
+        let (job, source) = redaction.job(job, source);
+        Either::Flink(Box::new((job.overview(&source), job)))
     };
     let loaded = match &arguments.job {
-        Some(job) => super::history::stored::sides(job, profile)?,
-        None => sides::load(sources, &arguments.access, profile)?,
+        Some(job) => super::history::stored::sides(job, profile, &of_flink)?,
+        None => sides::load(sources, &arguments.access, profile, &of_flink)?,
     };
     let mut errors = Vec::new();
-    let [before, after] = loaded.map(|side| {
-        let readable = side.into_iter().flatten().filter_map(|result| result.map_err(|error| errors.push(error)).ok());
-        readable.collect::<Vec<_>>()
+    let [(before, jobs_before), (after, jobs_after)] = loaded.map(|side| {
+        let (mut runs, mut jobs) = (Vec::new(), Vec::new());
+        for result in side.into_iter().flatten() {
+            match result {
+                Ok(Either::Spark(profile)) => runs.push(*profile),
+                Ok(Either::Flink(named)) => jobs.push((named.1, named.0.source)),
+                Err(error) => errors.push(error),
+            }
+        }
+        (runs, jobs)
     });
     before.iter().chain(&after).for_each(|profile| terminal::warn(profile.overview()));
     errors.iter().for_each(terminal::complain);
+    if let Some((_, source)) = jobs_before.first().or(jobs_after.first()).filter(|_| before.len() + after.len() > 0) {
+        return Err(unreadable(source, &"a Flink job cannot be compared with a Spark run"));
+    }
 
-    let comparison = compare(before, after, arguments.threshold);
     let format = arguments.format.unwrap_or(if terminal::names_a_page(arguments.output.as_deref()) {
         Format::Html
     } else {
         Format::Text
     });
+    if let Some((report, regression)) =
+        flink::report(arguments, format, [&jobs_before, &jobs_after], &options.ignore, &errors)
+    {
+        terminal::print(&report, arguments.output.as_deref())?;
+        return Ok(outcome(arguments, Some(regression), &errors));
+    }
+    let comparison = compare(before, after, arguments.threshold);
     let report = match (format, &comparison) {
         (Format::Text, Some(comparison)) => Some(report::text(comparison, terminal::look(arguments.verbose))),
         (Format::Html, Some(comparison)) => {
@@ -123,9 +145,13 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     if let Some(report) = report {
         terminal::print(&report, arguments.output.as_deref())?;
     }
-    Ok(match comparison.filter(|_| errors.is_empty()) {
+    Ok(outcome(arguments, comparison.map(|comparison| comparison.regression), &errors))
+}
+
+fn outcome(arguments: &Arguments, regression: Option<bool>, errors: &[Unreadable]) -> Outcome {
+    match regression.filter(|_| errors.is_empty()) {
         None => Outcome::BadInput,
-        Some(comparison) if comparison.regression && arguments.fail_on.is_some() => Outcome::GateTripped,
+        Some(true) if arguments.fail_on.is_some() => Outcome::GateTripped,
         Some(_) => Outcome::Done,
-    })
+    }
 }

@@ -20,6 +20,7 @@ use crate::{side_files, terminal};
 #[command(after_help = "Examples:
   longpole diagnose /var/log/spark/application_1700000000000_0042
   longpole diagnose /var/log/spark            a table of every application, the worst first
+  longpole diagnose http://jobmanager:8081    the running jobs of a Flink cluster; also takes its archives
   longpole diagnose LOG -o report.html        a page to open or mail; add --redact to send it outside
   longpole diagnose LOG --format conf         only the settings to change
   longpole diagnose LOG --fail-on warning     exit 1 if there is something to fix")]
@@ -65,7 +66,7 @@ enum Format {
     /// One file that works offline, with the timeline, the stages' tasks and the plans
     Html,
     Markdown,
-    /// The recommended settings, as a spark-defaults.conf
+    /// The recommended settings, as a spark-defaults.conf or Flink's config.yaml
     Conf,
 }
 
@@ -111,11 +112,15 @@ pub(super) fn report_on(origin: Origin, arguments: &Arguments) -> Result<Outcome
         }
         diagnosis
     };
+    let diagnose_flink = |job, source: &str| {
+        let (job, source) = redaction.job(job, source);
+        longpole_flink::diagnose(&job, &source, &options.ignore)
+    };
     let loaded = match origin {
         Origin::Logs => terminal::with_progress(|progress| {
-            Loader::new(&arguments.access, progress, diagnose).load(&arguments.sources)
+            Loader::new(&arguments.access, progress, diagnose).with_flink(&diagnose_flink).load(&arguments.sources)
         }),
-        Origin::Ledger => super::history::stored::runs(&arguments.sources, diagnose)?,
+        Origin::Ledger => super::history::stored::runs(&arguments.sources, diagnose, &diagnose_flink)?,
     };
     let (mut diagnoses, mut errors): (Vec<Diagnosis>, _) = (Vec::new(), Vec::new());
     for of_one_source in loaded {

@@ -24,11 +24,12 @@ enum Format {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
-    let chosen = RULES.iter().filter(|rule| arguments.rule.as_ref().is_none_or(|name| name == rule.name));
-    let rules: Vec<_> = chosen.map(|rule| (rule.name, rule.explanation)).collect();
+    let of_flink = longpole_flink::RULES.map(|rule| (rule.name, rule.explanation));
+    let all = || RULES.iter().map(|rule| (rule.name, rule.explanation)).chain(of_flink);
+    let rules: Vec<_> = all().filter(|(rule, _)| arguments.rule.as_ref().is_none_or(|name| name == rule)).collect();
     if let Some(name) = arguments.rule.as_ref().filter(|_| rules.is_empty()) {
         let is_near = |rule: &&str| rule.contains(name.as_str()) || strsim::damerau_levenshtein(rule, name) <= 3;
-        let near: Vec<_> = RULES.iter().map(|rule| rule.name).filter(is_near).collect();
+        let near: Vec<_> = all().map(|(rule, _)| rule).filter(is_near).collect();
         let hint = if near.is_empty() {
             "`longpole explain` lists them".to_owned()
         } else {

@@ -1,8 +1,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use longpole_model::Run;
+use longpole_flink::Job;
 use longpole_model::diagnosis::Overview;
+use longpole_model::{Diagnosis, Run};
 use longpole_report::Unreadable;
 use longpole_report::inspect::{Drawn, Inspection, join};
 
@@ -18,7 +19,7 @@ use crate::terminal;
   longpole inspect LOG --query 0     the final plan of query 0, with rows and time")]
 pub struct Arguments {
     /// An event log (file, rolling folder or archive), a folder of logs, - for standard input, or the URL of a History
-    /// Server, object store or HDFS
+    /// Server, object store, HDFS or Flink cluster
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     #[arg(long, value_enum, default_value = "text")]
@@ -39,6 +40,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let loaded = terminal::with_progress(|progress| {
         Loader::new(&arguments.access, progress, |run, source: &str| draw(&run, source, arguments))
+            .with_flink(&|job, source| draw_flink(&job, source, arguments))
             .load(&arguments.sources)
     });
     let (mut parts, mut errors) = (Vec::new(), Vec::new());
@@ -54,6 +56,19 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     errors.iter().for_each(terminal::complain);
     terminal::print(&join(&parts, arguments.format == TextOrJson::Json, &errors), None)?;
     Ok(Outcome::of(&errors, None, None))
+}
+
+fn draw_flink(job: &Job, source: &str, arguments: &Arguments) -> Result<(Overview, Drawn), Unreadable> {
+    if arguments.stage.is_some() || arguments.query.is_some() {
+        return Err(unreadable(
+            source,
+            &"a Flink job has no stages or queries; --verbose lists each operator's subtasks",
+        ));
+    }
+    let Diagnosis { overview, dataflow, unknowns, .. } = longpole_flink::diagnose(job, source, &[]);
+    let look = (arguments.format == TextOrJson::Text).then(|| terminal::look(arguments.verbose));
+    let drawn = longpole_report::flink::inspect(&overview, &dataflow.unwrap_or_default(), &unknowns, look);
+    Ok((overview, drawn))
 }
 
 fn draw(run: &Run, source: &str, arguments: &Arguments) -> Result<(Overview, Drawn), Unreadable> {

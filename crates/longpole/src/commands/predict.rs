@@ -1,3 +1,5 @@
+mod flink;
+
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -9,7 +11,7 @@ use longpole_report::{Unreadable, html, predict as report};
 use super::Outcome;
 use super::diagnose::redaction::Redaction;
 use crate::access::Access;
-use crate::load::{Loader, unreadable};
+use crate::load::{Either, Loader, unreadable};
 use crate::{side_files, terminal};
 
 #[derive(Args)]
@@ -18,7 +20,8 @@ use crate::{side_files, terminal};
   longpole predict LOG --deadline 30m --node 16,64g       the cheapest size that is fast enough, packed on such nodes
   longpole predict LOG --executors 20 --executor-memory 8g
   longpole predict LOG --conf spark.sql.shuffle.partitions=400 --fix join-skew
-  longpole predict MONDAY TUESDAY FRIDAY --input-scale 3  several runs calibrate the growth")]
+  longpole predict MONDAY TUESDAY FRIDAY --input-scale 3  several runs calibrate the growth
+  longpole predict FLINK_URL --parallelism enrich=8       the load of a Flink job's operators")]
 pub struct Arguments {
     /// An event log, or a History Server, s3://, gs://, abfss://, hdfs:// or webhdfs:// URL. Of several runs of one
     /// job, the one with the most input is replayed and the rest calibrate it
@@ -35,6 +38,9 @@ pub struct Arguments {
     /// A setting; may be given several times
     #[arg(long, value_name = "KEY=VALUE", value_parser = setting)]
     conf: Vec<(String, String)>,
+    /// For Flink: the parallelism of every operator, or of one; may be given several times
+    #[arg(long, value_name = "[OPERATOR=]N", value_parser = flink::parallelism)]
+    parallelism: Vec<(Option<String>, u32)>,
     /// The input is this many times larger
     #[arg(long, value_name = "FACTOR", value_parser = factor)]
     input_scale: Option<f64>,
@@ -102,19 +108,29 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let options = side_files::options(arguments.config.as_deref())?;
     let redaction = &arguments.redaction;
     let loaded = terminal::with_progress(|progress| {
-        Loader::new(&arguments.access, progress, |run, source: &str| redaction.run(run, source))
+        Loader::new(&arguments.access, progress, |run, source: &str| Either::Spark(redaction.run(run, source)))
+            .with_flink(&|job, source| Either::Flink(redaction.job(job, source)))
             .load(&arguments.sources)
     });
-    let (mut runs, mut errors) = (Vec::new(), Vec::new());
+    let (mut runs, mut jobs, mut errors) = (Vec::new(), Vec::new(), Vec::new());
     for result in loaded.into_iter().flatten() {
         match result {
-            Ok(run) => runs.push(run),
+            Ok(Either::Spark(run)) => runs.push(run),
+            Ok(Either::Flink(job)) => jobs.push(job),
             Err(error) => errors.push(error),
         }
     }
     runs.iter().for_each(|(run, source)| terminal::warn(&Overview::of(run, source)));
     errors.iter().for_each(terminal::complain);
+    let format = arguments.format.unwrap_or(if terminal::names_a_page(arguments.output.as_deref()) {
+        Format::Html
+    } else {
+        Format::Text
+    });
     if let Some((_, source)) = runs.first() {
+        if !jobs.is_empty() || !arguments.parallelism.is_empty() {
+            return Err(unreadable(source, &"this is Spark, which takes no --parallelism and no Flink job beside it"));
+        }
         let request = Request {
             executors: arguments.executors,
             executor_cores: arguments.executor_cores,
@@ -131,17 +147,14 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
         };
         let prediction =
             longpole_analysis::predict(&runs, &request, &options).map_err(|error| unreadable(source, &error))?;
-        let format = arguments.format.unwrap_or(if terminal::names_a_page(arguments.output.as_deref()) {
-            Format::Html
-        } else {
-            Format::Text
-        });
         let report = match format {
             Format::Text => report::text(&prediction, terminal::look(false)),
             Format::Json => report::json(&prediction),
             Format::Html => html::predict(&prediction, &redaction.errors(&errors), redaction.sharing()),
         };
         terminal::print(&report, arguments.output.as_deref())?;
+    } else if !jobs.is_empty() {
+        terminal::print(&flink::report(arguments, format, &jobs, &errors)?, arguments.output.as_deref())?;
     }
     Ok(Outcome::of(&errors, None, None))
 }

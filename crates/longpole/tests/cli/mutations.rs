@@ -50,7 +50,7 @@ fn read(logs: Vec<longpole_spark::Log>) -> Vec<Run> {
     let runs = |log| match longpole_spark::read(log, &Cores::new(1), &Progress::default()) {
         Ok(Opened::Runs(runs)) => runs,
         Ok(Opened::Archive(logs)) => read(logs),
-        Err(_) => Vec::new(),
+        Ok(Opened::Other(_)) | Err(_) => Vec::new(),
     };
     logs.into_iter().flat_map(runs).collect()
 }

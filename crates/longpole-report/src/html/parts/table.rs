@@ -55,6 +55,14 @@ impl<'a> Table<'a> {
     }
 }
 
+/// One of the terminal's tables. Its text may wrap.
+pub(crate) fn plain(label: &str, table: &crate::table::Table) -> Markup {
+    let wraps = |heading: &&str| if heading.starts_with('>') { (*heading).to_owned() } else { format!("~{heading}") };
+    let headings: Vec<_> = table.headings.iter().map(wraps).collect();
+    let headings: Vec<_> = headings.iter().map(String::as_str).collect();
+    Table::new(label, &headings, table.rows.iter().map(|row| row.iter().map(Cell::of).collect())).folded().render()
+}
+
 /// Leaves out columns that hold nothing.
 impl Render for Table<'_> {
     fn render(&self) -> Markup {

@@ -81,7 +81,15 @@ fn explanation(report: &Report<'_>, sections: &[Section], rank: usize, finding: 
 }
 
 fn links(report: &Report<'_>, sections: &[Section], rank: usize, finding: &Finding) -> Markup {
-    let Some(portrait) = report.portrait else { return html! {} };
+    let Some(portrait) = report.portrait else {
+        let subject = match finding.rule {
+            "flink-slow-checkpoints" | "flink-state-growth" => "checkpoints",
+            "flink-key-skew" | "flink-key-groups" | "flink-source-skew" | "flink-overprovisioned" => "subtasks",
+            _ => "graph",
+        };
+        let section = sections.iter().find(|section| section.id == subject);
+        return html! { @if let Some(it) = section { p.links { a href={ "#" (report.id(it.id)) } { (it.heading) } } } };
+    };
     let (stage, query) = (stage_of(report, rank), portrait.places[rank].query.map(|at| &portrait.queries[at]));
     let subject = match finding.rule {
         "gc-pressure" | "spill" | "out-of-memory" | "excess-memory" | "cache-does-not-fit" => "memory",
@@ -150,6 +158,7 @@ fn fix(fix: &Fix) -> Markup {
     let settings: Vec<_> = fix.settings.iter().map(phrases::setting).collect();
     html! {
         p { (fix.text) @if let Some(risk) = &fix.risk { " " span.note { "Risk: " (risk) } } }
+        @if let Some(state) = phrases::saved_state(fix) { p.note { (state) } }
         @if !settings.is_empty() { (code(&settings.join("\n"))) }
         @if let Some(snippet) = &fix.snippet { (code(snippet)) }
     }

@@ -3,6 +3,7 @@
 mod appendix;
 mod executors;
 mod finding;
+mod flink;
 mod memory;
 mod plan;
 mod stage;
@@ -21,7 +22,7 @@ use maud::{Markup, html};
 
 use super::parts::{notices, section};
 use super::shell;
-use crate::diagnose::cluster;
+use crate::diagnose::phrases::{cluster, facts};
 
 /// Longer errors and descriptions are cut.
 const TEXT_CHARS: usize = 600;
@@ -66,7 +67,10 @@ impl<'a> Report<'a> {
             ];
             parts.map(|part| part(self, portrait))
         });
-        let sections: Vec<Section> = [time::section(self)].into_iter().chain(evidence).flatten().collect();
+        let sections: Vec<Section> = match &self.diagnosis.dataflow {
+            Some(flow) => flink::sections(self, flow),
+            None => [time::section(self)].into_iter().chain(evidence).flatten().collect(),
+        };
         let home = self.scope.as_ref().map(|_| ("applications".to_owned(), "← All"));
         let links = home.into_iter().chain([(self.id("verdict"), "Verdict")]);
         let links: Vec<_> = links.chain(sections.iter().map(|it| (self.id(it.id), it.name))).collect();
@@ -74,11 +78,11 @@ impl<'a> Report<'a> {
             div.view id=[&self.scope] {
                 (shell::bar(&links))
                 main {
-                    (masthead(&self.diagnosis.overview, &self.diagnosis.usage))
+                    (heading(&self.diagnosis.overview, &facts(self.diagnosis)))
                     (preface)
                     (verdict::section(self, &sections))
                     @for it in &sections { (section(&self.id(it.id), it.heading, &it.note, &it.body)) }
-                    @if self.portrait.is_none() {
+                    @if self.portrait.is_none() && self.diagnosis.dataflow.is_none() {
                         (notices(["There was no room for this report's charts. Diagnose its log alone to see them."]))
                     }
                 }
@@ -88,7 +92,7 @@ impl<'a> Report<'a> {
 
     /// A quiet stretch of such a log may be a hole in it.
     fn lacks_events(&self) -> bool {
-        self.diagnosis.confidence == Confidence::Low
+        self.diagnosis.confidence == Confidence::Low && self.diagnosis.dataflow.is_none()
     }
 
     fn id(&self, name: &str) -> String {
@@ -110,10 +114,14 @@ impl<'a> Report<'a> {
 }
 
 pub fn masthead(overview: &Overview, usage: &Usage) -> Markup {
+    heading(overview, &cluster(overview, usage))
+}
+
+fn heading(overview: &Overview, facts: &str) -> Markup {
     let attempt = overview.attempt.as_ref().map(|attempt| format!(", attempt {attempt}")).unwrap_or_default();
     let id = overview.id.as_ref().map(|id| format!("{id}{attempt}"));
     let name = shorten(overview.name.as_deref().unwrap_or(&overview.source), 120);
-    shell::masthead(&name, id.as_deref(), &cluster(overview, usage))
+    shell::masthead(&name, id.as_deref(), facts)
 }
 
 /// The class that gives a mark its colour and shape, and what it means. The scripts know them in this order.

@@ -1,6 +1,7 @@
 //! What is wrong and what to change, at the top of the report.
 
 use longpole_model::Severity;
+use longpole_model::diagnosis::Confidence;
 use longpole_model::units::shorten;
 use maud::{Markup, html};
 
@@ -18,6 +19,9 @@ pub(super) fn section(report: &Report<'_>, sections: &[Section]) -> Markup {
     let (open, folded): (Vec<_>, Vec<_>) =
         findings.partition(|&(rank, finding)| rank < OPEN_FINDINGS && finding.severity > Severity::Info);
     let (tone, caveat) = match diagnosis.overview.complete {
+        _ if diagnosis.dataflow.is_some() => {
+            (if diagnosis.confidence == Confidence::Low { Tone::Plain } else { Tone::Good }, "")
+        }
         _ if report.lacks_events() => (Tone::Warning, "The log is incomplete: events are missing. "),
         false => (Tone::Plain, "The log is incomplete: it has no end. "),
         true => (if diagnosis.overview.task_count > 0 { Tone::Good } else { Tone::Plain }, ""),
@@ -40,7 +44,7 @@ pub(super) fn section(report: &Report<'_>, sections: &[Section]) -> Markup {
             }
             @if !diagnosis.recommended.is_empty() {
                 div.card {
-                    h3 { "Settings to change" " " small { "for spark-defaults.conf" } }
+                    h3 { "Settings to change" " " small { "for " (conf::file_name(diagnosis)) } }
                     (code(conf::settings(diagnosis).trim()))
                 }
             }

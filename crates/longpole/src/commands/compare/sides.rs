@@ -4,21 +4,35 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use longpole_analysis::compare::Profile;
+use longpole_flink::Job;
 use longpole_model::Run;
+use longpole_model::diagnosis::Overview;
 use longpole_report::Unreadable;
 
 use crate::access::Access;
-use crate::load::{Loaded, Loader, unreadable};
+use crate::load::{DigestFlink, Either, Loaded, Loader, unreadable};
 use crate::terminal;
 
+pub type Compared = Either<Box<Profile>, Box<(Overview, Job)>>;
+
+impl Compared {
+    fn overview(&self) -> &Overview {
+        match self {
+            Self::Spark(profile) => profile.overview(),
+            Self::Flink(named) => &named.0,
+        }
+    }
+}
+
 /// One list for each source.
-type Side = Vec<Loaded<Profile>>;
+type Side = Vec<Loaded<Compared>>;
 
 /// Where both sides have one source, or `after` has none, two `--app` name before and after.
 pub fn load(
     [before, after]: [&[PathBuf]; 2],
     access: &Access,
-    profile: impl Fn(Run, &str) -> Profile + Sync,
+    profile: impl Fn(Run, &str) -> Compared + Sync,
+    of_flink: DigestFlink<'_, Compared>,
 ) -> Result<[Side; 2], Unreadable> {
     let refuse = |problem: &str| unreadable(&before[0].to_string_lossy(), &problem);
     let chosen = match access.selection.by_application().as_slice() {
@@ -31,7 +45,7 @@ pub fn load(
     let mut sides = terminal::with_progress(|progress| {
         chosen.map(|(sources, selection)| {
             let access = Access { selection, connection: access.connection.clone() };
-            Loader::new(&access, progress, &profile).load(sources)
+            Loader::new(&access, progress, &profile).with_flink(of_flink).load(sources)
         })
     });
     sides.iter_mut().flatten().for_each(keep_last_attempts);
@@ -51,8 +65,8 @@ pub fn load(
 }
 
 /// A retry is no repeat of the job. An attempt that was named is a source of its own, so it stays.
-fn keep_last_attempts(of_one_source: &mut Loaded<Profile>) {
-    let attempt = |run: &Profile| {
+fn keep_last_attempts(of_one_source: &mut Loaded<Compared>) {
+    let attempt = |run: &Compared| {
         let overview = run.overview();
         overview.id.clone().zip(overview.attempt.as_ref().and_then(|attempt| attempt.parse::<u32>().ok()))
     };
@@ -73,8 +87,8 @@ fn keep_last_attempts(of_one_source: &mut Loaded<Profile>) {
 }
 
 /// Wherever each was read from.
-fn is_same_run(one: &Profile, other: &Profile) -> bool {
+fn is_same_run(one: &Compared, other: &Compared) -> bool {
     let [one, other] =
-        [one, other].map(Profile::overview).map(|it| (&it.id, &it.attempt, it.started_ms, it.duration_ms));
+        [one, other].map(Compared::overview).map(|it| (&it.id, &it.attempt, it.started_ms, it.duration_ms));
     one == other
 }

@@ -2,6 +2,7 @@
 
 use clap::Args;
 use longpole_analysis::Anonymizer;
+use longpole_flink::Job;
 use longpole_model::Run;
 use longpole_model::redact::printable;
 use longpole_report::Unreadable;
@@ -20,6 +21,14 @@ impl Redaction {
     /// The run and the name of its log, as reports may show them.
     pub fn run(&self, run: Run, source: &str) -> (Run, String) {
         if self.redact { (self.anonymizer.run(run), self.anonymizer.source(source)) } else { (run, source.to_owned()) }
+    }
+
+    pub fn job(&self, mut job: Job, source: &str) -> (Job, String) {
+        if !self.redact {
+            return (job, source.to_owned());
+        }
+        job.anonymize(|kind, name| self.anonymizer.alias(kind, name));
+        (job, self.anonymizer.source(source))
     }
 
     /// A setting from the command line, which a prediction repeats.

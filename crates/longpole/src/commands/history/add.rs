@@ -3,6 +3,7 @@ use std::sync::{Mutex, PoisonError};
 
 use clap::Args;
 use longpole_history::Entry;
+use longpole_model::Diagnosis;
 use longpole_report::Unreadable;
 use longpole_report::history::{json, text};
 
@@ -13,7 +14,7 @@ use crate::{side_files, terminal};
 
 #[derive(Args)]
 pub struct Arguments {
-    /// An event log (file, rolling folder or archive), a folder of logs, or - for standard input
+    /// An event log (file, rolling folder or archive), a folder of logs, - for standard input, or a Flink URL or archive
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     /// The job that all these runs belong to [default: each run's name, without dates and run ids]
@@ -39,15 +40,22 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let options = side_files::options(arguments.config.as_deref())?;
     let ledger = Mutex::new(super::open()?);
     // Each run is committed as soon as it is read, so an interruption keeps what was done.
-    let add = |run, source: &str| {
-        let diagnosis = longpole_analysis::diagnose(&run, source, &options);
-        let entry = Entry::new(&run, &diagnosis, arguments.job.as_deref(), &arguments.tag);
+    let keep = |entry: longpole_history::Result<Entry>, diagnosis: Diagnosis, source: &str| {
         let added = entry.and_then(|entry| ledger.lock().unwrap_or_else(PoisonError::into_inner).add(&entry));
         let added = added.map_err(|error| unreadable(source, &format!("the ledger did not take it: {error}")))?;
         Ok((added, diagnosis.overview))
     };
-    let loaded =
-        terminal::with_progress(|progress| Loader::new(&arguments.access, progress, add).load(&arguments.sources));
+    let add = |run, source: &str| {
+        let diagnosis = longpole_analysis::diagnose(&run, source, &options);
+        keep(Entry::new(&run, &diagnosis, arguments.job.as_deref(), &arguments.tag), diagnosis, source)
+    };
+    let add_flink = |job, source: &str| {
+        let diagnosis = longpole_flink::diagnose(&job, source, &options.ignore);
+        keep(Entry::of_flink(&job, &diagnosis, arguments.job.as_deref(), &arguments.tag), diagnosis, source)
+    };
+    let loaded = terminal::with_progress(|progress| {
+        Loader::new(&arguments.access, progress, add).with_flink(&add_flink).load(&arguments.sources)
+    });
     let (mut runs, mut errors) = (Vec::new(), Vec::new());
     for result in loaded.into_iter().flatten() {
         match result.flatten() {

@@ -2,28 +2,45 @@
 
 use std::path::PathBuf;
 
-use longpole_history::Ledger;
+use longpole_history::{Ledger, Recorded};
 use longpole_model::Run;
 use longpole_model::history::RecordedRun;
 use longpole_report::Unreadable;
 
 use super::{failed, open};
-use crate::load::Loaded;
+use crate::load::{DigestFlink, Loaded};
 
 /// One list for each run that is asked for.
-pub fn runs<T>(wanted: &[PathBuf], digest: impl Fn(Run, &str) -> T) -> Result<Vec<Loaded<T>>, Unreadable> {
+pub fn runs<T>(
+    wanted: &[PathBuf],
+    digest: impl Fn(Run, &str) -> T,
+    flink: DigestFlink<'_, T>,
+) -> Result<Vec<Loaded<T>>, Unreadable> {
     let ledger = open()?;
-    let one = |wanted: &PathBuf| load(&ledger, &ledger.find_run(&wanted.to_string_lossy()).map_err(failed)?, &digest);
+    let one =
+        |wanted: &PathBuf| load(&ledger, &ledger.find_run(&wanted.to_string_lossy()).map_err(failed)?, &digest, flink);
     Ok(wanted.iter().map(|wanted| vec![one(wanted)]).collect())
 }
 
 /// The job's recent good runs, and its latest.
-pub fn sides<T>(job: &str, digest: impl Fn(Run, &str) -> T) -> Result<[Vec<Loaded<T>>; 2], Unreadable> {
+pub fn sides<T>(
+    job: &str,
+    digest: impl Fn(Run, &str) -> T,
+    flink: DigestFlink<'_, T>,
+) -> Result<[Vec<Loaded<T>>; 2], Unreadable> {
     let ledger = open()?;
     let (past, latest) = ledger.latest_and_its_past(job).map_err(failed)?;
-    Ok([past, vec![latest]].map(|side| vec![side.iter().map(|run| load(&ledger, run, &digest)).collect()]))
+    Ok([past, vec![latest]].map(|side| vec![side.iter().map(|run| load(&ledger, run, &digest, flink)).collect()]))
 }
 
-fn load<T>(ledger: &Ledger, run: &RecordedRun, digest: impl Fn(Run, &str) -> T) -> Result<T, Unreadable> {
-    Ok(digest(ledger.load_run(run.id).map_err(failed)?, &run.summary.source))
+fn load<T>(
+    ledger: &Ledger,
+    run: &RecordedRun,
+    digest: impl Fn(Run, &str) -> T,
+    flink: DigestFlink<'_, T>,
+) -> Result<T, Unreadable> {
+    Ok(match ledger.load(run.id).map_err(failed)? {
+        Recorded::Spark(stored) => digest(*stored, &run.summary.source),
+        Recorded::Flink(stored) => flink(*stored, &run.summary.source),
+    })
 }

@@ -1,0 +1,5 @@
+//! Fixes and sentences that several rules give.
+
+pub(crate) mod hot_keys;
+pub(crate) mod scaling;
+pub(crate) mod state;

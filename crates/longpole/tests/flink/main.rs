@@ -1,0 +1,11 @@
+//! Flink, from what real clusters answered. tests/engine/test_flink.py has the clusters themselves.
+
+mod check;
+mod commands;
+mod live;
+mod rules;
+#[allow(dead_code)]
+#[path = "../remote/server.rs"]
+mod server;
+mod support;
+mod traps;

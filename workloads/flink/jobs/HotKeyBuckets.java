@@ -1,0 +1,1 @@
+../../../crates/longpole-flink/data/HotKeyBuckets.java
