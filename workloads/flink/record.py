@@ -18,7 +18,8 @@ from workloads.flink.cluster import Cluster, cluster
 
 Replies = dict[str, Any]
 
-SMALL = {"taskmanager.memory.process.size": "1g", "taskmanager.memory.network.max": "64m"}
+SMALL = {"taskmanager.memory.process.size": "1g"}
+FEW_BUFFERS = {"taskmanager.memory.network.min": "8m", "taskmanager.memory.network.max": "8m"}
 # Jobs that would disturb the others' TaskManager get a cluster of their own.
 GROUPS: dict[str, tuple[dict[str, str], str]] = {
     "load": ({}, "healthy bottleneck two-bottlenecks unknown-demand one-chain hot-key key-groups healthy-hot-key finite"),
@@ -28,10 +29,11 @@ GROUPS: dict[str, tuple[dict[str, str], str]] = {
         "few-partitions idle-partition idle-beside-busy barriers-queue slow-snapshot growing-state restarts "
         "overprovisioned no-uids batch hot-counts expiring-checkpoints",
     ),
-    "computing": (SMALL, "computing few-buffers out-of-memory"),
+    "computing": (SMALL, "computing"),
+    "failing": (SMALL | FEW_BUFFERS, "out-of-memory few-buffers"),
     "heap": (SMALL, "full-heap"),
 }
-ARCHIVED = {"healthy", "bottleneck", "hot-key", "finite", "batch", "restarts", "out-of-memory", "few-buffers", "no-uids"}
+ARCHIVED = {"healthy", "bottleneck", "hot-key", "finite", "batch", "restarts", "out-of-memory", "no-uids"}
 KEPT_METRICS = re.compile(r"pendingRecords|currentOffset|Watermark$|\.numRecordsOut$|^numRestarts|^Status\.(JVM|Shuffle)")
 AGE_SECONDS = 24
 REFRESH_SECONDS = 10.2
@@ -93,7 +95,7 @@ def record(version: str, group: str) -> None:
             # Asking starts a refresh of the metrics, which the same request does not yet see.
             flink.get(f"/jobs/{next(iter(jobs.values()))}/metrics")
             refresh = time.monotonic() + REFRESH_SECONDS
-            time.sleep(1)
+            time.sleep(3)
             for name, job in jobs.items():
                 samples[name].append(sample(flink, job))
         for name, job in jobs.items():

@@ -1,5 +1,6 @@
 //! What the rules share.
 
+use longpole_model::dataflow::Basis;
 use longpole_model::stats::share;
 use longpole_model::units::shorten;
 use longpole_model::{Finding, Severity};
@@ -49,7 +50,7 @@ impl<'a> Context<'a> {
 
     /// How much an uneven spread over this vertex matters, if at all.
     pub fn strain(&self, flow: &Flow<'_>, at: usize) -> Option<Severity> {
-        let busiest = flow.of_vertex(at).busiest()?;
+        let busiest = flow.of_vertex(at).busiest().filter(|_| !flow.sleeps_for_input(at))?;
         if self.sample.batch {
             // In a batch something is always busy, so what counts is how long the rest wait for it.
             let longest_ms = self.vertex(at).subtasks.iter().map(|it| it.duration_ms).max()? as f64;
@@ -69,11 +70,12 @@ impl<'a> Context<'a> {
         if flow.falls_behind(at) || is_held_hard { Severity::Critical } else { Severity::Warning }
     }
 
-    /// The share of the time between the samples for which a TaskManager was stopped for garbage collection.
+    /// The share of the time for which a TaskManager is stopped for garbage collection. One that is stopped for long
+    /// may be missing from a sample, and is then judged by Flink's own mean.
     pub fn gc_share(&self, manager: &str) -> Option<f64> {
-        let flow =
-            self.flow.as_ref().ok().filter(|flow| flow.load.basis == longpole_model::dataflow::Basis::Samples)?;
-        let paused_ms = self.sample.managers.get(manager)?.gc_ms? - self.earlier?.managers.get(manager)?.gc_ms?;
-        Some(share(paused_ms, flow.load.span_ms).clamp(0.0, 1.0))
+        let (load, now) = (&self.flow.as_ref().ok()?.load, self.sample.managers.get(manager)?);
+        let earlier = self.earlier.filter(|_| load.basis == Basis::Samples);
+        let measured = || Some(share(now.gc_ms? - earlier?.managers.get(manager)?.gc_ms?, load.span_ms));
+        measured().or(now.recent_gc_share).map(|share| share.clamp(0.0, 1.0))
     }
 }

@@ -73,7 +73,7 @@ impl<'a> Flow<'a> {
     /// The cause of backpressure is the vertex that is busy and does not itself wait for another.
     fn holds_back(&self, at: usize) -> bool {
         let (vertex, own) = (&self.sample.vertices[at], self.of_vertex(at));
-        let Some(busiest) = own.busiest() else { return false };
+        let Some(busiest) = own.busiest().filter(|_| !self.sleeps_for_input(at)) else { return false };
         if busiest >= SATURATED {
             let keeps_up = self.demands[at].backlog < self.demands[at].per_second && !self.falls_behind(at);
             return self.pressure_on(at) >= BACKPRESSURED || !keeps_up || busiest >= 0.97;
@@ -95,6 +95,13 @@ impl<'a> Flow<'a> {
             && holds_a_source()
     }
 
+    /// A source that blocks in its reader while there is nothing to read counts as busy, but has no lag.
+    pub fn sleeps_for_input(&self, at: usize) -> bool {
+        let own = self.of_vertex(at);
+        let has_no_lag = own.lag().zip(own.read()).is_some_and(|(lag, read)| lag <= read);
+        own.busiest() >= Some(SATURATED) && has_no_lag && !self.falls_behind(at)
+    }
+
     /// More is known to arrive than it reads.
     pub fn falls_behind(&self, at: usize) -> bool {
         self.demands[at].per_second > RATE_NOISE * self.of_vertex(at).read().unwrap_or(f64::INFINITY)
@@ -109,10 +116,11 @@ impl<'a> Flow<'a> {
         }
     }
 
-    /// How many subtasks' worth of time the demand takes. `None` for one that is stuck, or has no busy time.
+    /// How many subtasks' worth of time the demand takes. `None` for one that is stuck, or has no true busy time.
     pub fn work(&self, at: usize) -> Option<f64> {
         let (own, demand) = (self.of_vertex(at), self.demands[at].per_second);
         match own.read() {
+            _ if self.sleeps_for_input(at) => None,
             Some(read) if read > 0.0 => Some(own.work()? * demand / read),
             Some(_) => own.work().filter(|&work| work < SATURATED),
             None => own.work(),

@@ -385,6 +385,8 @@ pub(crate) struct Manager {
     pub process_bytes: Option<u64>,
     pub cpu_ms: Option<f64>,
     pub gc_ms: Option<f64>,
+    /// Flink's own mean over a minute, from 1.19. It is too low for a younger TaskManager.
+    pub recent_gc_share: Option<f64>,
     pub heap_used: Option<f64>,
     pub heap_max: Option<f64>,
     pub free_buffers: Option<f64>,

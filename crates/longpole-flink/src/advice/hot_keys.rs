@@ -41,12 +41,12 @@ fn pre_aggregate() -> Fix {
 }
 
 fn buckets() -> Fix {
-    let class = BUCKETS.lines().skip_while(|line| line.is_empty() || line.starts_with("import "));
+    let class = BUCKETS.lines().filter(|line| !line.is_empty() && !line.starts_with("import "));
     Fix::code(
         "Or spread each key over buckets for as long as it is hot, aggregate by key and bucket, and merge by key. \
          Keys that are not hot stay in one bucket.",
     )
-    .snippet(format!("{USE_OF_BUCKETS}\n\n{}", class.collect::<Vec<_>>().join("\n")))
+    .snippet(format!("{USE_OF_BUCKETS}\n{}", class.collect::<Vec<_>>().join("\n")))
     .risk(
         "Only for mergeable results in event-time windows without allowed lateness; a key's records lose their order.",
     )

@@ -1,9 +1,9 @@
 //! The parallelism of every operator as a fix, and what it will bring.
 
-use longpole_model::units::{count, counted, duration, percent, rate, shorten};
+use longpole_model::units::{count, counted, duration, percent, rate};
 use longpole_model::{Fix, Quantity, Version};
 
-use super::state;
+use super::{commented, state};
 use crate::context::Context;
 use crate::flow::Flow;
 use crate::job::Exchange;
@@ -19,7 +19,7 @@ pub(crate) fn fixes(cx: &Context<'_>, flow: &Flow<'_>, wanted: &[u32], lead: &st
     }
     let line = |&at: &usize| {
         let vertex = cx.vertex(at);
-        format!(".setParallelism({})  // {}, now {}", wanted[at], shorten(&vertex.name, 80), vertex.parallelism)
+        format!(".setParallelism({})  // {}, now {}", wanted[at], commented(&vertex.name), vertex.parallelism)
     };
     let steps: Vec<_> = changed.iter().take(4).map(|&at| format!("{} {}", cx.name(at), wanted[at])).collect();
     let more = if changed.len() > steps.len() { ", and more" } else { "" };

@@ -11,7 +11,7 @@ use crate::job::{Manager, Sample};
 
 /// Flink answers 404 to a request line of over 4,096 bytes, and a proxy adds its own path.
 const QUERY_BYTES: usize = 3000;
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
 const GAUGES: [&str; 5] = [
     "Status.JVM.CPU.Time",
     "Status.JVM.Memory.Heap.Used",
@@ -114,6 +114,10 @@ fn add_watermarks(api: &dyn Api, root: &str, sample: &mut Sample) -> Result<(), 
     Ok(())
 }
 
+fn is_pause_rate(name: &str) -> bool {
+    name.strip_suffix("MsPerSecond").is_some_and(is_pause_time)
+}
+
 /// `All` repeats the other collectors, and concurrent cycles stop nothing.
 fn is_pause_time(name: &str) -> bool {
     let collector = name.strip_prefix("Status.JVM.GarbageCollector.").and_then(|rest| rest.strip_suffix(".Time"));
@@ -129,17 +133,27 @@ fn add_managers(api: &dyn Api, sample: &mut Sample, redactor: &Redactor) -> Resu
     // They all run the same collectors.
     let names: Vec<Metric> =
         listed.first().map(|first| optional(api, &path(first))).transpose()?.flatten().unwrap_or_default();
-    let wanted = || names.iter().map(|metric| metric.id.as_str()).filter(|name| is_pause_time(name)).chain(GAUGES);
+    let wanted = || {
+        names
+            .iter()
+            .map(|metric| metric.id.as_str())
+            .filter(|name| is_pause_time(name) || is_pause_rate(name))
+            .chain(GAUGES)
+    };
     let requests =
         listed.iter().flat_map(|it| queries(&(path(it) + "?"), wanted()).into_iter().map(move |path| (it, path)));
     for (manager, metrics) in each::<_, Vec<Metric>>(api, requests)? {
         let values: HashMap<_, _> = metrics.iter().filter_map(|it| Some((it.id.as_str(), it.amount()?))).collect();
         let [cpu_ns, heap_used, heap_max, free_buffers, buffers] = GAUGES.map(|name| values.get(name).copied());
+        let sum = |counts: fn(&str) -> bool| {
+            values.iter().filter(|(name, _)| counts(name)).map(|(_, ms)| *ms).reduce(|a, b| a + b)
+        };
         let gauges = Manager {
             cores: manager.hardware.get("cpuCores").and_then(|cores| cores.0),
             process_bytes: manager.memory_configuration.get("totalProcessMemory").and_then(|it| Some(it.0? as u64)),
             cpu_ms: cpu_ns.map(|ns| ns / 1e6),
-            gc_ms: values.iter().filter(|(name, _)| is_pause_time(name)).map(|(_, ms)| *ms).reduce(|a, b| a + b),
+            gc_ms: sum(is_pause_time),
+            recent_gc_share: sum(is_pause_rate).map(|ms| ms / 1000.0),
             heap_used,
             heap_max,
             free_buffers,

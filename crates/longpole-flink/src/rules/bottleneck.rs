@@ -13,7 +13,7 @@ pub const RULE: Rule = Rule {
             TaskManager uses little CPU is waiting on something outside.",
         remedies: "Raise the parallelism of every operator that the demand would overload, all at once. For one that \
             waits, use async I/O, a lookup cache or batched writes.",
-        wrong_when: "The ten seconds that were measured are not typical. A source that sleeps in its reader looks busy. More \
+        wrong_when: "The ten seconds that were measured are not typical. A source that sleeps in its reader and reports no lag looks busy. More \
             subtasks do not help if the database that they wait for is the limit, or if the machines have no CPU left.",
     },
     check,
@@ -37,7 +37,9 @@ fn finding(cx: &Context<'_>, flow: &Flow<'_>, at: usize) -> Finding {
     let catch_up_ms = flow.catch_up_ms(&cx.sample.parallelism(), 1.0).filter(|_| !flow.demands[at].is_lower_bound);
     let will_recover =
         catch_up_ms.is_some_and(|ms| ms as f64 <= CATCH_UP_SECONDS * 1000.0) && cx.advised[at] == vertex.parallelism;
-    let severity = if will_recover { Severity::Info } else { cx.severity_of_culprit(flow, at) };
+    // A source by itself that is always busy may only be waiting for input.
+    let may_sleep = vertex.is_source() && vertex.chain.len() == 1 && flow.demands[at].is_lower_bound;
+    let severity = if will_recover || may_sleep { Severity::Info } else { cx.severity_of_culprit(flow, at) };
     let is_stuck = own.read() == Some(0.0);
     let summary = format!(
         "{} sets the job's pace: it is busy {} of the time. {}",

@@ -43,7 +43,7 @@ fn check(cx: &Context<'_>) -> Vec<Found> {
         bytes(size)
     );
     let line = |&at: &usize| {
-        let head = cx.vertex(at).name.split(" -> ").next().unwrap_or_default();
+        let head = crate::advice::commented(cx.vertex(at).name.split(" -> ").next().unwrap_or_default());
         format!(".uid(\"operator-{at}\").setUidHash(\"{}\")  // {head}", cx.vertex(at).id)
     };
     let fix = Fix::code("Give every operator that has state a uid() that you will keep.")

@@ -86,7 +86,7 @@ fn found(cx: &Context<'_>, settings: &Checkpointing) -> Option<Found> {
     } else if let Some(at) = culprit.filter(is_queueing).filter(|_| failed < 2).or(waiting.map(|(at, _)| at)) {
         evidence.extend(phase_evidence("backpressure", waiting.map(|(_, phases)| phases)));
         let summary =
-            format!("{what}, because of backpressure: their barriers queue behind the records for {}.", cx.name(at));
+            format!("{what}, because of backpressure: barriers queue behind the records for {}.", cx.name(at));
         Found::new(
             Finding { fixes: against_backpressure(cx, settings), ..cx.finding(severity, &[at], summary) },
             Some(at),

@@ -9,7 +9,7 @@ pub const RULE: Rule = Rule {
     name: "flink-state-growth",
     explanation: Explanation {
         finds: "State on the heap that will outgrow it, and when",
-        detects: "With the hashmap backend, state that has grown over the last five or more checkpoints without slowing, and \
+        detects: "With the hashmap backend, state that has grown over the last four or more checkpoints without slowing, and \
             has never been larger. The latest time assumes that state takes no more room on the heap than in a \
             checkpoint; the earliest, four times as much. It is reported if the latest is within a day, or within a week \
             for a job that has run for an hour.",
@@ -20,7 +20,7 @@ pub const RULE: Rule = Rule {
     check,
 };
 
-const LEAST_CHECKPOINTS: usize = 5;
+const LEAST_CHECKPOINTS: usize = 4;
 /// Objects on the heap against their serialized form.
 const MOST_INFLATION: f64 = 4.0;
 const HOUR_MS: f64 = 3.6e6;

@@ -17,7 +17,7 @@ use crate::terminal;
 pub const REFRESH: Duration = Duration::from_millis(10_100);
 /// What a fetch of metrics takes, and the pause before looking again if it took longer.
 const SETTLE: Duration = Duration::from_millis(500);
-const LONGEST_SETTLE: Duration = Duration::from_millis(2500);
+const LONGEST_SETTLE: Duration = Duration::from_millis(3200);
 /// A JobManager has four threads for requests by default, and other users.
 const REQUESTS: usize = 6;
 const JOBS_AT_A_TIME: usize = 3;

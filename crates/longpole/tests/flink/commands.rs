@@ -79,6 +79,8 @@ fn names_stay_text() {
     let folder = Folder::of(archive.replace("enrich", r"<img src=x>订单\\u001b[2J"));
     for format in ["text", "markdown", "html"] {
         let shown = folder.run(&["diagnose", "log", "--format", format]).exits(0).stdout;
+        // Nothing is markup inside Markdown's fences.
+        let shown: String = shown.split("```").step_by(2).collect();
         assert!(
             shown.contains("订单") && !shown.contains('\x1b') && shown.contains("<img") == (format == "text"),
             "{format}"
@@ -145,7 +147,8 @@ fn predict_gives_a_curve_a_duration_and_clear_refusals() {
 #[test]
 fn compare_judges_a_stream_by_keeping_up_and_by_its_cost() {
     for (before, after, verdict) in [
-        ("healthy", "bottleneck", Verdict::DataGrowth),
+        ("healthy", "bottleneck", Verdict::Slower),
+        ("healthy-no-checkpoints", "bottleneck", Verdict::DataGrowth),
         ("bottleneck", "healthy", Verdict::Faster),
         ("healthy", "healthy", Verdict::WithinNoise),
         ("bottleneck", "two-bottlenecks", Verdict::Slower),

@@ -236,3 +236,14 @@ fn idle_slots_are_counted() {
         assert_eq!(diagnosis.recommended, []);
     });
 }
+
+#[test]
+fn a_source_that_sleeps_in_its_reader_and_has_no_lag_is_no_bottleneck() {
+    let diagnosis = edited("2.3.0", "healthy", |replies| {
+        for counters in replies.subtasks("Source").map(|subtask| &mut subtask["metrics"]) {
+            let idle_ms = std::mem::replace(&mut counters["accumulated-idle-time"], json!(0)).as_f64().unwrap();
+            counters["accumulated-busy-time"] = json!(counters["accumulated-busy-time"].as_f64().unwrap() + idle_ms);
+        }
+    });
+    assert_eq!((&diagnosis.findings[..], diagnosis.dataflow.unwrap().operators[0].busy_share), (&[][..], Some(1.0)));
+}
