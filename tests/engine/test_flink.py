@@ -35,8 +35,8 @@ def as_advised(job: Json) -> str:
     """The job at its advised parallelism: by its recommended options where they give it, or else in its code."""
     if "pipeline.jobvertex-parallelism-overrides" in job["recommended_conf"]:
         return with_settings(job["name"], job["recommended_conf"])
-    heads = {re.sub("^Source: | ->.*", "", it["name"]): str(it["advised_parallelism"]) for it in job["operators"]}
-    return with_settings(job["name"], heads)
+    chains = [(it["name"].removeprefix("Source: "), str(it["advised_parallelism"])) for it in job["operators"]]
+    return with_settings(job["name"], {name: count for chain, count in chains for name in chain.split(" -> ")})
 
 
 class Flink(unittest.TestCase):

@@ -19,7 +19,8 @@ pub(crate) fn fixes(cx: &Context<'_>, flow: &Flow<'_>, wanted: &[u32], lead: &st
     }
     let line = |&at: &usize| {
         let vertex = cx.vertex(at);
-        format!(".setParallelism({})  // {}, now {}", wanted[at], commented(&vertex.name), vertex.parallelism)
+        let whole = if vertex.chain.len() > 1 { "on each of " } else { "" };
+        format!(".setParallelism({})  // {whole}{}, now {}", wanted[at], commented(&vertex.name), vertex.parallelism)
     };
     let steps: Vec<_> = changed.iter().take(4).map(|&at| format!("{} {}", cx.name(at), wanted[at])).collect();
     let more = if changed.len() > steps.len() { ", and more" } else { "" };
