@@ -10,6 +10,7 @@ import math
 import shlex
 import statistics
 import subprocess
+import sys
 from collections.abc import Mapping
 
 import optuna
@@ -54,7 +55,7 @@ def suggest(trial: optuna.Trial) -> dict[str, str]:
 
 def seconds(case: Case, variant: str, conf: Mapping[str, str]) -> float:
     try:
-        return run_case(case, variant, case.spark[0], conf=conf).duration_ms / 1000
+        return run_case(case, variant, case.spark[-1], conf=conf).duration_ms / 1000
     except WorkloadError:
         return math.inf
 
@@ -72,7 +73,7 @@ def by_tpe(case: Case, variant: str, runs: int) -> dict[str, str]:
 
 
 def by_longpole(case: Case, variant: str) -> tuple[int, dict[str, str]]:
-    engine = Engine(case.spark[0])
+    engine = Engine(case.spark[-1])
     with staged(engine, case, variant) as (root, program):
         reset = shlex.join(["rm", "-rf", str(root / "data" / "out")])
         options = ["--yes", "--format", "json", "--reset", reset, "--max-memory", f"{MOST_HEAP_MIB}m"]
@@ -93,6 +94,7 @@ def main() -> None:
         variant = next(iter(case.runs))
         runs, ours = by_longpole(case, variant)
         sides = [{}, ours, by_tpe(case, variant, arguments.tpe_runs)]
+        print(f"{case.name}: longpole found {ours}, and TPE {sides[2]}", file=sys.stderr, flush=True)
         distinct = {json.dumps(conf): conf for conf in sides}
         rounds = [{name: seconds(case, variant, conf) for name, conf in distinct.items()} for _ in range(RERUNS)]
         start, tuned, searched = (statistics.median(times[json.dumps(conf)] for times in rounds) for conf in sides)
