@@ -77,9 +77,17 @@ def by_longpole(case: Case, variant: str) -> tuple[int, dict[str, str]]:
     with staged(engine, case, variant) as (root, program):
         reset = shlex.join(["rm", "-rf", str(root / "data" / "out")])
         options = ["--yes", "--format", "json", "--reset", reset, "--max-memory", f"{MOST_HEAP_MIB}m"]
-        command = [str(longpole.binary()), "tune", *options, "--", *engine.command(root, case.runs[variant].conf, program)]
+        command = [
+            str(longpole.binary()),
+            "tune",
+            *options,
+            "--",
+            *engine.command(root, case.runs[variant].conf, program),
+        ]
         environment = engine.environment() | {"LONGPOLE_HOME": str(root / "ledger")}
-        tuning = json.loads(subprocess.run(command, cwd=root, env=environment, stdout=subprocess.PIPE, check=True).stdout)
+        tuning = json.loads(
+            subprocess.run(command, cwd=root, env=environment, stdout=subprocess.PIPE, check=True).stdout
+        )
     return tuning["runs"], tuning["best_conf"]
 
 

@@ -8,8 +8,8 @@ use longpole_model::{Plan, Run};
 
 use crate::advice::{broadcast, code};
 use crate::context::{Context, StageView};
-use crate::evidence::plans::{Side, bare_column, key_text};
-use crate::evidence::skew::{Skew, is_whole_partition};
+use crate::evidence::plans::{bare_column, key_text};
+use crate::evidence::skew::{Skew, SkewedJoin, is_whole_partition};
 use crate::{Options, rank, with_context};
 
 const SALTS: (u32, u32) = (8, 256);
@@ -24,7 +24,7 @@ pub fn job_fix(run: &Run, stage: Option<u32>, options: &Options) -> Option<JobFi
         let (view, skew) =
             cx.stages.iter().filter(|view| view.id == stage).find_map(|view| Some((view, Skew::of(cx, view)?)))?;
         let remedy = match (skew, view.plan()) {
-            (Skew::Join { join, heavy, light, .. }, Some(plan)) => salted_join(cx, view, plan, join, &heavy, &light),
+            (Skew::Join(skewed), _) => salted_join(cx, view, &skewed),
             (Skew::Group { operator, shuffle: Some(shuffle) }, Some(plan)) => group(cx, view, plan, operator, shuffle),
             _ => Err("The stage is RDD code, which has no plan to take columns from.".to_owned()),
         };
@@ -32,14 +32,8 @@ pub fn job_fix(run: &Run, stage: Option<u32>, options: &Options) -> Option<JobFi
     })
 }
 
-fn salted_join(
-    cx: &Context<'_>,
-    view: &StageView<'_>,
-    plan: &Plan,
-    join: usize,
-    heavy: &Side<'_>,
-    light: &Side<'_>,
-) -> Result<Remedy, String> {
+fn salted_join(cx: &Context<'_>, view: &StageView<'_>, skewed: &SkewedJoin<'_>) -> Result<Remedy, String> {
+    let &SkewedJoin { plan, join, ref heavy, ref light, .. } = skewed;
     let join_type = plan[join].join_type().ok_or("The plan does not give the join's type.")?;
     let how = match join_type {
         _ if light.is_preserved(join_type) => {

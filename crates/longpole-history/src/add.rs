@@ -60,31 +60,34 @@ impl Ledger {
 
     /// A copy that holds at least as much of a known run replaces it, and one that names a job moves it there.
     pub fn add(&self, entry: &Entry) -> Result<Added> {
-        self.write(|| {
-            let known = self.copy_of(entry)?;
-            let own_extent = Some(extent(entry.ended, &entry.summary));
-            let addition = match &known {
-                None => Addition::New,
-                Some(known) if known.extent < own_extent => Addition::Updated,
-                Some(_) => Addition::Known,
-            };
-            let job = match &known {
-                Some(known) if !entry.pinned && (known.pinned || addition == Addition::Known) => known.job,
-                _ => self.ensure_job(&entry.job)?,
-            };
-            let id = match &known {
-                Some(known) if known.extent > own_extent => known.id,
-                _ => self.store(entry, job)?,
-            };
-            for tag in &entry.tags {
-                self.execute("INSERT OR IGNORE INTO tags VALUES (?, ?)", (job, tag))?;
-            }
-            if let Some(known) = known {
-                self.move_run(&known, job, entry.pinned)?;
-            }
-            self.refresh(job)?;
-            Ok(Added { id: RunId(id), job: self.name_of(job)?, addition })
-        })
+        self.write(|| self.add_unlocked(entry))
+    }
+
+    /// Within a transaction that the caller has begun.
+    pub(crate) fn add_unlocked(&self, entry: &Entry) -> Result<Added> {
+        let known = self.copy_of(entry)?;
+        let own_extent = Some(extent(entry.ended, &entry.summary));
+        let addition = match &known {
+            None => Addition::New,
+            Some(known) if known.extent < own_extent => Addition::Updated,
+            Some(_) => Addition::Known,
+        };
+        let job = match &known {
+            Some(known) if !entry.pinned && (known.pinned || addition == Addition::Known) => known.job,
+            _ => self.ensure_job(&entry.job)?,
+        };
+        let id = match &known {
+            Some(known) if known.extent > own_extent => known.id,
+            _ => self.store(entry, job)?,
+        };
+        for tag in &entry.tags {
+            self.execute("INSERT OR IGNORE INTO tags VALUES (?, ?)", (job, tag))?;
+        }
+        if let Some(known) = known {
+            self.move_run(&known, job, entry.pinned)?;
+        }
+        self.refresh(job)?;
+        Ok(Added { id: RunId(id), job: self.name_of(job)?, addition })
     }
 
     fn copy_of(&self, entry: &Entry) -> Result<Option<Earlier>> {

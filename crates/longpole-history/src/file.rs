@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use crate::{Error, Result};
 
 /// Each takes a ledger from the format before it to the next. One that has been released never changes.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 /// Tells a ledger from any other SQLite file.
 const APPLICATION_ID: i32 = i32::from_be_bytes(*b"lgpl");
 /// How long a writer waits for the others.

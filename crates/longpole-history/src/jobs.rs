@@ -47,7 +47,7 @@ impl Ledger {
         Ok(self.value("SELECT name FROM jobs WHERE id = ?", [job])?.unwrap_or_default())
     }
 
-    fn summaries(&self, condition: &str, values: impl Params) -> Result<Vec<JobSummary>> {
+    pub(crate) fn summaries(&self, condition: &str, values: impl Params) -> Result<Vec<JobSummary>> {
         let sql = format!("SELECT *, {TAGS} FROM jobs LEFT JOIN bests ON bests.job = jobs.id WHERE {condition}");
         self.rows(&sql, values, |row| {
             let latest = self.last_runs("runs.id = ?", [row.get::<_, Option<i64>>("latest")?], 1)?.pop();
@@ -72,7 +72,7 @@ impl Ledger {
     }
 
     /// `runs` follow one another, oldest first.
-    fn judged(&self, job: i64, runs: Vec<RecordedRun>) -> Result<Vec<JudgedRun>> {
+    pub(crate) fn judged(&self, job: i64, runs: Vec<RecordedRun>) -> Result<Vec<JudgedRun>> {
         let past = runs.first().map(|first| self.good_runs_before(job, first, PAST_RUNS)).transpose()?;
         Ok(judge(past.unwrap_or_default(), runs))
     }

@@ -5,13 +5,16 @@ mod body;
 mod clean;
 mod error;
 mod file;
+mod fleet;
 mod forget;
 mod jobs;
 mod lenient;
+mod logs;
 mod runs;
 mod trials;
 
 pub use add::Entry;
 pub use error::{Error, Result};
 pub use file::Ledger;
+pub use logs::ReadLog;
 pub use longpole_model::history::{Added, Addition, RunId};

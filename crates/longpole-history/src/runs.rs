@@ -44,11 +44,15 @@ impl Ledger {
     /// The good runs before a job's latest, oldest first, and that run.
     pub fn latest_and_its_past(&self, job: &str) -> Result<(Vec<RecordedRun>, RecordedRun)> {
         self.read(|| {
-            let (id, no_past) = (self.job_id(job)?, || Error::NoPast(clean::text(job)));
-            let latest = self.latest_run(id)?.ok_or_else(no_past)?;
-            let past = self.good_runs_before(id, &latest, COMPARED_RUNS)?;
-            if past.is_empty() { Err(no_past()) } else { Ok((past, latest)) }
+            let latest = self.latest_run(self.job_id(job)?)?.ok_or_else(|| Error::NoPast(clean::text(job)))?;
+            Ok((self.past_of(&latest)?, latest))
         })
+    }
+
+    /// The good runs of its job that a run is compared with, oldest first.
+    pub fn past_of(&self, run: &RecordedRun) -> Result<Vec<RecordedRun>> {
+        let past = self.good_runs_before(self.job_id(&run.job)?, run, COMPARED_RUNS)?;
+        if past.is_empty() { Err(Error::NoPast(run.job.clone())) } else { Ok(past) }
     }
 
     /// Every run of one job or of all, by job and then oldest first. They are never all in memory.

@@ -42,6 +42,15 @@ pub struct RunSummary {
     pub disk_spill_bytes: u64,
     pub gc_ms: u64,
     pub tasks: u64,
+    pub failed_tasks: Option<u64>,
+    pub task_ms: Option<u64>,
+    /// The time in which some stage ran.
+    pub stages_ms: Option<u64>,
+    pub longest_stage_ms: Option<u64>,
+    /// The slowest task of that stage over its median task.
+    pub skew: Option<f64>,
+    /// The settings that decide how much of a cluster it takes.
+    pub sizing: Option<BTreeMap<String, String>>,
     pub peak_cores: u64,
     pub held_core_ms: u64,
     /// At the prices that were set when it was added.

@@ -52,6 +52,17 @@ impl Run {
         (self.as_of - self.started).max(0) as u64
     }
 
+    /// Lets time pass for an unfinished run whose log has been silent.
+    pub fn advance(&mut self, ms: u64) {
+        self.as_of = self.as_of.saturating_add_unsigned(ms);
+        for stage in self.stages.iter_mut().filter(|stage| stage.status == Status::Running) {
+            stage.ended = self.as_of;
+            for task in &mut stage.running {
+                task.duration_ms = task.duration_ms.saturating_add(ms.try_into().unwrap_or(u32::MAX));
+            }
+        }
+    }
+
     /// The log holds the whole run, from start to end.
     pub fn complete(&self) -> bool {
         self.ended && !self.has_gap

@@ -16,7 +16,7 @@ pub struct Task {
     /// From launch to finish as the driver saw it; for a running task, the time so far.
     pub duration_ms: u32,
     pub speculative: bool,
-    /// False for a task that is running or died with its executor: the fields below are then unknown.
+    /// False for a task that is running or died with its executor: the fields below are then zero, or as of a heartbeat.
     pub measured: bool,
     pub run_ms: u32,
     pub deserialize_ms: u32,

@@ -14,7 +14,9 @@ mod error;
 mod history;
 pub mod http;
 mod retry;
+mod spark_ui;
 mod store;
+mod webhook;
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -23,7 +25,9 @@ use std::time::Duration;
 pub use address::{is_url, shown};
 pub use error::Error;
 pub use history::{Attempt, HistoryServer};
+pub use spark_ui::SparkUi;
 pub use store::{Listing, Object, ObjectStream};
+pub use webhook::{Webhook, WebhookAddress};
 
 use crate::http::{Client, Credentials, Identity, Login, Wire};
 use crate::retry::Retry;
@@ -78,7 +82,13 @@ impl Remote {
 
     /// A client that logs in to the host of `url`, and to no other.
     pub fn client(&self, url: &str) -> Result<Client, Error> {
-        self.client_with(Login::new(&self.settings.identity, &address::web(url)?))
+        let (url, mut identity) = (address::web(url)?, self.settings.identity.clone());
+        // Without this cookie, YARN's proxy answers anyone but an application's owner with a warning for browsers.
+        let proxied = url.path().split_once("/proxy/application_").and_then(|(_, rest)| rest.split('/').next());
+        let cookies =
+            identity.cookie.take().into_iter().chain(proxied.map(|id| format!("checked_application_{id}=true")));
+        identity.cookie = cookies.reduce(|own, added| format!("{own}; {added}"));
+        self.client_with(Login::new(&identity, &url))
     }
 
     fn client_with(&self, credentials: impl Credentials + 'static) -> Result<Client, Error> {

@@ -12,6 +12,8 @@ pub mod job_fix;
 pub mod keys;
 pub mod layout;
 pub mod list;
+pub mod live;
+pub mod metrics;
 mod page;
 pub mod predict;
 pub mod rewrite;

@@ -1,4 +1,4 @@
-//! Turns Spark event logs into runs. Knows no rule.
+//! Turns Spark event logs and the replies of its UI into runs. Knows no rule.
 
 mod chunks;
 mod event;
@@ -7,6 +7,7 @@ mod layout;
 mod operator_kind;
 mod pipeline;
 mod reader;
+pub mod rest;
 mod scan;
 mod shape;
 mod sniff;

@@ -14,7 +14,7 @@ pub use self::selection::Selection;
 use crate::side_files;
 
 /// For commands that read event logs.
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Access {
     #[command(flatten)]
     pub selection: Selection,
@@ -69,28 +69,35 @@ impl Connection {
             password: secret(self.password_file.as_deref(), "LONGPOLE_PASSWORD")?,
             cookie: secret(None, "LONGPOLE_COOKIE")?,
         };
-        Ok(Remote::new(Settings {
-            identity,
-            ca_file: self
-                .ca_file
-                .clone()
-                .or_else(|| ["LONGPOLE_CA_FILE", "AWS_CA_BUNDLE"].into_iter().find_map(variable).map(PathBuf::from)),
+        Ok(Remote::new(Settings { identity, ..self.settings() }))
+    }
+
+    /// For hosts other than the sources', which must not be sent their credentials.
+    pub fn without_credentials(&self) -> Remote {
+        Remote::new(self.settings())
+    }
+
+    pub fn settings(&self) -> Settings {
+        let named_ca_file = || ["LONGPOLE_CA_FILE", "AWS_CA_BUNDLE"].into_iter().find_map(variable).map(PathBuf::from);
+        Settings {
+            identity: Identity::default(),
+            ca_file: self.ca_file.clone().or_else(named_ca_file),
             endpoint: self.endpoint.clone(),
             anonymous: self.anonymous,
             timeout: Duration::from_secs(self.timeout),
             retries: self.retries,
-        }))
+        }
     }
 }
 
-fn variable(name: &str) -> Option<String> {
+pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 /// The file's first line, else the variable. A path is never shown, as it may be the secret given by mistake.
-fn secret(file: Option<&Path>, name: &str) -> Result<Option<String>, String> {
+pub fn secret(file: Option<&Path>, name: &str) -> Result<Option<String>, String> {
     let Some(file) = file else { return Ok(variable(name)) };
-    let what = name.trim_start_matches("LONGPOLE_").to_lowercase();
+    let what = name.rsplit('_').next().unwrap_or(name).to_lowercase();
     let text = side_files::read(file, io::read_to_string)
         .map_err(|problem| format!("the {what} file cannot be read: {}", problem.error))?;
     let line = text.lines().find(|line| !line.is_empty()).ok_or_else(|| format!("the {what} file is empty"))?;

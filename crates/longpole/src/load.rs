@@ -1,5 +1,6 @@
 //! Reads every log in the given sources, in parallel, and keeps only what the caller makes of each run.
 
+pub mod driver;
 mod remote;
 mod threads;
 
@@ -9,16 +10,18 @@ use std::sync::OnceLock;
 
 use longpole_model::Run;
 use longpole_model::redact::{Redactor, printable};
-use longpole_remote::{Attempt, Remote};
+use longpole_remote::{Attempt, Remote, SparkUi};
 use longpole_report::Unreadable;
 use longpole_source::{Blob, Progress};
 use longpole_spark::{Cores, Error, Log, Opened};
 use rayon::prelude::*;
 
+use self::driver::{Driver, STAGES_IN_DETAIL};
 use self::threads::{fetch_and_read, on_threads};
 use crate::access::Access;
 
 const SOURCES_AT_A_TIME: usize = 4;
+const SERVED_LOG_MS: u64 = 60_000;
 
 pub type Loaded<T> = Vec<Result<T, Unreadable>>;
 
@@ -34,6 +37,25 @@ pub struct Loader<'a, F> {
 enum Listed {
     Local(Vec<Log>),
     Remote(remote::Found),
+    /// With its address.
+    Driver(Box<SparkUi>, String),
+}
+
+/// One state of one log.
+#[derive(Clone, PartialEq)]
+pub struct Edition {
+    pub name: String,
+    /// Changes when the log does: its size, where that is known.
+    pub version: u64,
+    pub bytes: u64,
+}
+
+impl Edition {
+    fn of(log: &Log, served: Option<&Attempt>) -> Self {
+        // A History Server notes a running application's log every few seconds, and has no way to send only what is new.
+        let version = |it: &Attempt| it.duration_ms.unwrap_or(it.updated_ms as u64 / SERVED_LOG_MS) + 1;
+        Self { name: shown(&log.name), version: served.map_or(log.size(), version), bytes: log.size() }
+    }
 }
 
 impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
@@ -70,11 +92,36 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
         loaded
     }
 
+    /// Reads those logs of one source that are wanted, and hands over each as soon as it is read.
+    pub fn each(
+        &self,
+        source: &Path,
+        is_wanted: impl Fn(&Edition) -> bool,
+        take: impl Fn(Edition, Loaded<T>) + Sync,
+    ) -> Result<(), Unreadable> {
+        let mut listed =
+            self.list(&[source.to_owned()]).map_err(|error| unreadable(&source.to_string_lossy(), &error))?;
+        match &mut listed {
+            Listed::Local(logs) => logs.retain(|log| is_wanted(&Edition::of(log, None))),
+            Listed::Remote(found) => found.logs.retain(|(log, served)| is_wanted(&Edition::of(log, served.as_ref()))),
+            Listed::Driver(_, url) => {
+                return Err(unreadable(url, &"this is one running application; `longpole watch` follows it"));
+            }
+        }
+        self.read_each(listed, take);
+        Ok(())
+    }
+
     fn list(&self, paths: &[PathBuf]) -> Result<Listed, String> {
         if let Some(url) = url_of(&paths[0]) {
             let remote = self.remote.get_or_init(|| self.access.connection.remote()).as_ref()?;
             let found = remote::find(remote, url, &self.access.selection, &self.progress);
             let found = found.map_err(|error| error.to_string())?;
+            if let [(_, Some(attempt))] = &found.logs[..]
+                && let Some(ui) = SparkUi::of(remote, url, attempt).map_err(|error| error.to_string())?
+            {
+                return Ok(Listed::Driver(Box::new(ui), attempt.url.clone()));
+            }
             found.logs.iter().for_each(|(log, _)| self.progress.expect(log.size()));
             return Ok(Listed::Remote(found));
         }
@@ -85,16 +132,25 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
     }
 
     fn read_all(&self, listed: Listed) -> Loaded<T> {
-        let loaded = match listed {
-            Listed::Local(logs) => in_parallel(logs, |log| self.read(log, None)),
+        self.read_each(listed, |_, loaded| loaded).into_iter().flatten().collect()
+    }
+
+    fn read_each<O: Send>(&self, listed: Listed, take: impl Fn(Edition, Loaded<T>) -> O + Sync) -> Vec<O> {
+        let read = |log: Log, served: Option<&Attempt>| take(Edition::of(&log, served), self.read(log, served));
+        match listed {
+            Listed::Local(logs) => in_parallel(logs, |log| read(log, None)),
             Listed::Remote(found) => fetch_and_read(
                 [found.requests, core_count()],
                 found.logs,
                 |(log, _)| log.fetch(),
-                |(log, served)| self.read(log, served.as_ref()),
+                |(log, served)| read(log, served.as_ref()),
             ),
-        };
-        loaded.into_iter().flatten().collect()
+            Listed::Driver(ui, url) => {
+                let run = Driver::new(*ui, STAGES_IN_DETAIL).poll().map_err(|it| unreadable(&url, &it.reason));
+                let loaded = vec![run.map(|run| (self.digest)(run, &url))];
+                vec![take(Edition { name: url, version: 0, bytes: 0 }, loaded)]
+            }
+        }
     }
 
     /// `served` is what the History Server that the log is from says of it.
@@ -125,6 +181,17 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
     }
 }
 
+/// The UI at `source`, if it is that of a running driver.
+pub fn driver_at(source: &Path, access: &Access) -> Result<Option<SparkUi>, Unreadable> {
+    if !url_of(source).is_some_and(longpole_remote::HistoryServer::may_be_at) {
+        return Ok(None);
+    }
+    match Loader::new(access, &Progress::default(), |_, _: &str| ()).list(&[source.to_owned()]) {
+        Ok(Listed::Driver(ui, _)) => Ok(Some(*ui)),
+        listed => listed.map(|_| None).map_err(|error| unreadable(&source.to_string_lossy(), &error)),
+    }
+}
+
 fn core_count() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
@@ -143,7 +210,7 @@ fn for_sources<I: Send, O: Send>(any_remote: bool, items: Vec<I>, work: impl Fn(
     if any_remote { on_threads(SOURCES_AT_A_TIME, items, work) } else { in_parallel(items, work) }
 }
 
-fn url_of(source: &Path) -> Option<&str> {
+pub fn url_of(source: &Path) -> Option<&str> {
     source.to_str().filter(|source| longpole_remote::is_url(source) && !source.starts_with("file:"))
 }
 

@@ -1,6 +1,7 @@
 //! The `longpole` command.
 
 mod access;
+mod alerts;
 mod commands;
 mod declared;
 mod job;
@@ -11,10 +12,10 @@ mod user_spark;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use commands::{
-    Outcome, check, compact, compare, diagnose, explain, files, history, inspect, keys, list, predict, rewrite, run,
-    tune,
+    Outcome, check, compact, compare, completions, diagnose, explain, files, history, inspect, keys, list, mcp,
+    predict, rewrite, run, serve, tune, watch,
 };
 
 /// Names the real cause of a slow, costly or failing Spark job, and what to change.
@@ -49,6 +50,18 @@ enum Command {
     Run(run::Arguments),
     /// The ledger of runs, trials and best settings
     History(history::Arguments),
+    /// A running job: alerts, time to finish, circuit breaker
+    Watch(watch::Arguments),
+    /// The fleet in a browser, a JSON API and /metrics
+    Serve(serve::Arguments),
+    /// The same operations over the Model Context Protocol, on standard input and output
+    Mcp(mcp::Arguments),
+    /// A script that completes commands and options in your shell
+    Completions(completions::Arguments),
+}
+
+fn now_ms() -> longpole_model::Timestamp {
+    jiff::Timestamp::now().as_millisecond()
 }
 
 fn main() -> ExitCode {
@@ -67,6 +80,10 @@ fn main() -> ExitCode {
         Command::Tune(arguments) => tune::run(&arguments),
         Command::Run(arguments) => return run::run(&arguments),
         Command::History(arguments) => history::run(&arguments),
+        Command::Watch(arguments) => watch::run(&arguments),
+        Command::Serve(arguments) => serve::run(&arguments),
+        Command::Mcp(_) => mcp::run(),
+        Command::Completions(arguments) => completions::run(&arguments, Command::command()),
     };
     ExitCode::from(outcome.inspect_err(terminal::complain).unwrap_or(Outcome::BadInput) as u8)
 }

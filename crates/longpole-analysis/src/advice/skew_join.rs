@@ -9,7 +9,7 @@ use longpole_model::{Fix, Plan};
 use super::partitions::round_size;
 use crate::context::{Context, StageView};
 use crate::evidence::plans::{Side, is_partial_aggregate, producer};
-use crate::evidence::skew::{hot_bytes, reader};
+use crate::evidence::skew::{SkewedJoin, hot_bytes, reader};
 
 /// Above this many partitions, map tasks report only the average size of their ordinary blocks.
 const EXACT_SIZES_UP_TO: u32 = 2000;
@@ -26,16 +26,9 @@ pub struct Assessment {
     pub pieces: Option<u32>,
 }
 
-pub fn assess(
-    cx: &Context<'_>,
-    view: &StageView<'_>,
-    plan: &Plan,
-    join: usize,
-    heavy: &Side<'_>,
-    light: &Side<'_>,
-    settings: Effective<'_>,
-) -> Assessment {
-    if let Some((blocker, reason)) = beyond_settings(cx, view, plan, join, heavy, light) {
+pub fn assess(cx: &Context<'_>, view: &StageView<'_>, skewed: &SkewedJoin<'_>, settings: Effective<'_>) -> Assessment {
+    let &SkewedJoin { plan, join, ref heavy, .. } = skewed;
+    if let Some((blocker, reason)) = beyond_settings(cx, view, skewed) {
         return Assessment {
             blocker,
             reason: format!(": {reason}, and no setting changes that."),
@@ -127,14 +120,8 @@ pub fn assess(
     Assessment { blocker, reason, pieces, fix: (!fix.settings.is_empty()).then_some(fix) }
 }
 
-fn beyond_settings(
-    cx: &Context<'_>,
-    view: &StageView<'_>,
-    plan: &Plan,
-    join: usize,
-    heavy: &Side<'_>,
-    light: &Side<'_>,
-) -> Option<(&'static str, String)> {
+fn beyond_settings(cx: &Context<'_>, view: &StageView<'_>, skewed: &SkewedJoin<'_>) -> Option<(&'static str, String)> {
+    let &SkewedJoin { plan, join, ref heavy, ref light, .. } = skewed;
     let join_type = plan[join].join_type().unwrap_or(JoinType::Inner);
     let sides = [heavy, light];
     let hot = &view.tail(cx).hot[0];

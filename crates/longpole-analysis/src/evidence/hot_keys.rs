@@ -31,7 +31,7 @@ pub fn skewed_shuffles(run: &Run, options: &Options) -> Vec<SkewedShuffle> {
 fn shuffle_of(cx: &Context<'_>, view: &StageView<'_>) -> Option<SkewedShuffle> {
     let (plan, hot) = (view.plan()?, view.tail(cx).hot.first()?);
     let shuffle = match Skew::of(cx, view)? {
-        Skew::Join { heavy, .. } => heavy.shuffle?,
+        Skew::Join(skewed) => skewed.heavy.shuffle?,
         Skew::Group { shuffle, .. } => shuffle?,
         _ => return None,
     };

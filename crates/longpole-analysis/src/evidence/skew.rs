@@ -9,13 +9,18 @@ use crate::context::{Context, StageView};
 
 const RDD_JOINS: [&str; 6] = ["join", "leftOuterJoin", "rightOuterJoin", "fullOuterJoin", "cogroup", "groupWith"];
 
+pub struct SkewedJoin<'a> {
+    pub plan: &'a Plan,
+    /// Its index in the plan.
+    pub join: usize,
+    pub heavy: Side<'a>,
+    pub light: Side<'a>,
+    /// Otherwise the larger side is taken for the heavy one.
+    pub side_is_measured: bool,
+}
+
 pub enum Skew<'a> {
-    Join {
-        join: usize,
-        heavy: Side<'a>,
-        light: Side<'a>,
-        side_is_measured: bool,
-    },
+    Join(SkewedJoin<'a>),
     RddJoin(&'static str),
     /// With the operator that needs a key's rows together and the shuffle that brought them, where the plan shows them.
     Group {
@@ -62,7 +67,8 @@ impl<'a> Skew<'a> {
                 Some((join, [left, right])) => {
                     let (heavy, light) =
                         if plan.subtree(left.root).contains(&input) { (left, right) } else { (right, left) };
-                    Self::Join { join, heavy, light, side_is_measured: measured.is_some() || shuffle.is_none() }
+                    let side_is_measured = measured.is_some() || shuffle.is_none();
+                    Self::Join(SkewedJoin { plan, join, heavy, light, side_is_measured })
                 }
                 None if from_shuffle && !reads_by_mapper => Self::Group { operator: consumer, shuffle },
                 None => Self::Input,

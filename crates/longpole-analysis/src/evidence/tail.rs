@@ -100,7 +100,8 @@ impl<'a> Tail<'a> {
             // Time can grow as the square of the data, when both sides of a join hold the key, but no faster.
             let least_ratio = cx.thresholds.skew_ratio.max(0.7 * (duration / typical_ms).sqrt());
             let hot = Measure::ALL.into_iter().zip(typical).find_map(|(measure, typical)| {
-                let amount = if running { unread.filter(|_| measure == Measure::BytesRead)? } else { measure.of(task) };
+                let left_for_it = unread.filter(|_| running && measure == Measure::BytesRead);
+                let amount = measure.of(task).max(left_for_it.unwrap_or(0));
                 let is_hot = amount >= measure.least() && amount as f64 >= least_ratio * typical as f64;
                 is_hot.then_some(Hot { task, measure, amount, typical, running })
             });
@@ -164,7 +165,7 @@ impl<'a> Tail<'a> {
 
     pub fn evidence(&self, view: &StageView<'_>, side: &str) -> Vec<(&'static str, Quantity)> {
         let hot = &self.hot[0];
-        let bytes = if hot.running { hot.amount } else { hot.task.bytes_read() };
+        let bytes = if hot.running && hot.measure == Measure::BytesRead { hot.amount } else { hot.task.bytes_read() };
         vec![
             ("phase", super::word(side)),
             ("tasks", Quantity::Count(view.planned_tasks.into())),
@@ -187,6 +188,15 @@ pub fn unread_bytes(cx: &Context<'_>, view: &StageView<'_>) -> Option<u64> {
     let written = parents.fold(0_u64, |sum, parent| sum.saturating_add(parent.totals.shuffle_write_bytes));
     let is_whole = !view.is_partial() && cx.run.missing_tasks == 0;
     written.checked_sub(view.totals.shuffle_read_bytes).filter(|_| is_whole && written > 0).map(|unread| unread / left)
+}
+
+/// Whether the stage's unfinished tasks have too few bytes between them for any one to be heavy.
+pub fn is_too_little_for_skew(cx: &Context<'_>, view: &StageView<'_>) -> bool {
+    let left = f64::from(view.planned_tasks) - view.totals.tasks as f64;
+    let typical = view.median(|task| task.bytes_read() as f64);
+    // The others are taken to have at least half of the typical task's.
+    let most_for_one = unread_bytes(cx, view).map(|each| each as f64 * left - (left - 1.0) * typical / 2.0);
+    most_for_one.is_some_and(|most| most < (cx.thresholds.skew_ratio * typical).max(Measure::BytesRead.least() as f64))
 }
 
 /// Each executor's first tasks of a stage fetch its broadcasts and compile its code, so they are compared with each other.
@@ -212,7 +222,7 @@ impl FirstWave {
         self.ends.get(&task.executor).is_none_or(|&end| task.launched < end - i64::from(task.duration_ms / 2).min(20))
     }
 
-    fn usual_ms(&self, task: &Task) -> f64 {
+    pub fn usual_ms(&self, task: &Task) -> f64 {
         if self.holds(task) { self.usual_ms } else { 0.0 }
     }
 }

@@ -1,21 +1,43 @@
 //! The few figures of a run that trends are drawn from.
 
 use longpole_model::history::{Ending, FindingSummary, RunSummary};
-use longpole_model::{Diagnosis, Run, Severity, Text, Totals};
+use longpole_model::stats::Distribution;
+use longpole_model::{Diagnosis, FailureKind, Manager, Run, Severity, Stage, Text, Totals};
 
 use crate::Options;
+
+const SIZING: [&str; 7] = [
+    "spark.executor.instances",
+    "spark.executor.cores",
+    "spark.executor.memory",
+    "spark.executor.memoryOverhead",
+    "spark.dynamicAllocation.enabled",
+    "spark.dynamicAllocation.minExecutors",
+    "spark.dynamicAllocation.maxExecutors",
+];
 
 pub fn summarize(run: &Run, diagnosis: &Diagnosis) -> RunSummary {
     let total =
         |amount: fn(&Totals) -> u64| run.stages.iter().map(|stage| amount(&stage.totals)).fold(0, u64::saturating_add);
     let owned = |text: &Option<Text>| text.as_deref().map(str::to_owned);
     let serious = diagnosis.findings.iter().filter(|finding| finding.severity > Severity::Info);
+    let longest = run.stages.iter().max_by_key(|stage| stage.duration_ms());
+    let task_ms = longest.and_then(|stage| Distribution::of(stage.tasks.iter().map(|task| task.duration_ms.into())));
+    let lost = run.stages.iter().flat_map(|stage| &stage.lost);
+    let settings = run.launch_settings();
+    let sizing = SIZING.into_iter().filter_map(|key| Some((key.to_owned(), settings.explicit(key)?.to_owned())));
     RunSummary {
+        failed_tasks: Some(lost.filter(|lost| lost.failure.kind != FailureKind::Killed).count() as u64),
+        task_ms: Some(diagnosis.task_time.total() as u64),
+        stages_ms: Some(diagnosis.time.stages_ms),
+        longest_stage_ms: longest.map(Stage::duration_ms),
+        skew: task_ms.map(|times| (100.0 * times.max as f64 / times.median.max(1) as f64).round() / 100.0),
+        sizing: run.settings.is_some().then(|| sizing.collect()),
         application_id: owned(&run.id),
         attempt: owned(&run.attempt),
         name: owned(&run.name),
         source: diagnosis.overview.source.clone(),
-        queue: run.launch_settings().explicit("spark.yarn.queue").map(str::to_owned),
+        queue: queue(run).map(str::to_owned),
         started_ms: run.started,
         duration_ms: run.duration_ms(),
         idle_ms: diagnosis.time.idle_ms,
@@ -42,6 +64,14 @@ pub fn summarize(run: &Run, diagnosis: &Diagnosis) -> RunSummary {
             .collect(),
         shape: super::shape::of(run),
     }
+}
+
+/// What it shares machines through: YARN's queue, or the namespace on Kubernetes.
+fn queue(run: &Run) -> Option<&str> {
+    let named = ["spark.yarn.queue", "spark.kubernetes.namespace"]
+        .into_iter()
+        .find_map(|key| run.launch_settings().explicit(key));
+    named.or(matches!(run.manager(), Manager::Yarn | Manager::Kubernetes).then_some("default"))
 }
 
 fn ending(run: &Run) -> Ending {

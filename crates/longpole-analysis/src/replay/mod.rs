@@ -94,12 +94,14 @@ impl<'a> Replay<'a> {
 
     /// What `changes` would save if the stage had `slots` to itself. Cheap enough to sift thousands of stages by.
     pub fn saved_alone(&self, stage: usize, changes: &[Change<'_>], slots: u32) -> f64 {
-        let alone = |tasks: &[f32]| {
-            let planned =
-                Planned { tasks, delays: self.delays[stage], waits_for: Vec::new(), gap_ms: 0.0, priority: 0 };
-            length(&schedule(&[planned], slots as usize, &[]))
-        };
-        alone(&self.tasks[stage]) - alone(&task_times(&self.run.stages[stage], changes, Bound::Likely))
+        let edited = task_times(&self.run.stages[stage], changes, Bound::Likely);
+        self.time_alone(stage, &self.tasks[stage], slots) - self.time_alone(stage, &edited, slots)
+    }
+
+    /// How long these tasks of the stage take with `slots` to themselves.
+    pub fn time_alone(&self, stage: usize, tasks: &[f32], slots: u32) -> f64 {
+        let planned = Planned { tasks, delays: self.delays[stage], waits_for: Vec::new(), gap_ms: 0.0, priority: 0 };
+        length(&schedule(&[planned], slots as usize, &[]))
     }
 
     fn place(&self, burst: usize, edit: &Edit<'_>, edited: &BTreeMap<usize, Vec<f32>>) -> Vec<Placed> {

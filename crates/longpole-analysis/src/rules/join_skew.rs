@@ -3,7 +3,7 @@ use longpole_model::describe::JoinType;
 use super::prelude::*;
 use crate::advice::{broadcast, skew_join};
 use crate::evidence::plans::Side;
-use crate::evidence::skew::{self, Skew};
+use crate::evidence::skew::{self, Skew, SkewedJoin};
 
 pub const RULE: Rule = Rule {
     name: "join-skew",
@@ -39,10 +39,9 @@ const NULL_HASH: u32 = 42;
 fn check<'a>(cx: &'a Context<'a>, view: &'a StageView<'a>) -> Option<Candidate<'a>> {
     let split = || view.tail(cx).split(view);
     match Skew::of(cx, view)? {
-        Skew::Join { join, heavy, light, side_is_measured } => {
-            let plan = view.plan()?;
-            let describe = move || describe(cx, view, plan, join, &heavy, &light, side_is_measured);
-            Some(Candidate::spread(view, split(), describe).certain().grouped_by(plan[join].label()))
+        Skew::Join(skewed) => {
+            let label = skewed.plan[skewed.join].label();
+            Some(Candidate::spread(view, split(), move || describe(cx, view, &skewed)).certain().grouped_by(label))
         }
         Skew::RddJoin(operation) => {
             Some(Candidate::spread(view, split(), move || describe_rdd(cx, view, operation)).certain())
@@ -51,19 +50,12 @@ fn check<'a>(cx: &'a Context<'a>, view: &'a StageView<'a>) -> Option<Candidate<'
     }
 }
 
-fn describe(
-    cx: &Context<'_>,
-    view: &StageView<'_>,
-    plan: &Plan,
-    join: usize,
-    heavy: &Side<'_>,
-    light: &Side<'_>,
-    measured: bool,
-) -> Finding {
+fn describe(cx: &Context<'_>, view: &StageView<'_>, skewed: &SkewedJoin<'_>) -> Finding {
+    let &SkewedJoin { plan, join, ref heavy, ref light, .. } = skewed;
     let tail = view.tail(cx);
     let join_type = plan[join].join_type().unwrap_or(JoinType::Inner);
     let keys: Vec<String> = heavy.keys.iter().map(|key| without_ids(key)).collect();
-    let verb = if measured { "is" } else { "is probably" };
+    let verb = if skewed.side_is_measured { "is" } else { "is probably" };
     let on = if keys.is_empty() { "its key".to_owned() } else { shorten(&keys.join(", "), 120) };
     let summary = format!(
         "The {} of this {} join {verb} skewed on {on}. {}",
@@ -73,7 +65,7 @@ fn describe(
     );
     let mut finding = view.finding(Some(join), summary);
 
-    let aqe = skew_join::assess(cx, view, plan, join, heavy, light, view.settings());
+    let aqe = skew_join::assess(cx, view, skewed, view.settings());
     let nulls = null_keys(cx, view, plan, heavy, join_type);
     finding.notes.push(format!("AQE did not split it{}", aqe.reason));
     finding.notes.extend(match nulls {

@@ -38,6 +38,7 @@ mod unsplittable_input;
 
 pub(crate) use bad_setting::lint_target;
 pub use bad_setting::setting_finding;
+pub(crate) use straggler::NO_HOST_METRICS;
 
 use crate::candidate::Candidate;
 use crate::context::Context;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::prelude::*;
 use crate::evidence::scans::is_listing;
-use crate::evidence::tail::Slow;
+use crate::evidence::tail::{Slow, is_too_little_for_skew};
 
 pub const RULE: Rule = Rule {
     name: "straggler",
@@ -18,13 +18,14 @@ pub const RULE: Rule = Rule {
             network and neighbours. If the task was on the CPU throughout, its rows cost more than others, and a copy \
             will be as slow. Salting and AQE's skew settings cannot help even data.",
         wrong_when: "The log has no sizes for the task, as for one that is still running or that reads a database. \
-            Host I/O wait and CPU steal are never in an event log.",
+            Host I/O wait and CPU steal are never in an event log; `diagnose --prometheus` reads them from node-exporter.",
     },
     standing: Standing::Observation,
     explains: &["external-wait", "python-udf", "too-few-partitions"],
     check: |cx| each_stage(cx, check),
 };
 
+pub const NO_HOST_METRICS: &str = "Host I/O wait and CPU steal are not in the log; --prometheus reads them.";
 const SLOW_EXECUTOR_RATIO: f64 = 2.0;
 const SLOW_EXECUTOR_TASKS: usize = 3;
 
@@ -87,6 +88,9 @@ fn describe(cx: &Context<'_>, view: &StageView<'_>, slow: &[Slow<'_>]) -> Findin
     let one_executor = slow.iter().all(|slow| slow.task.executor == task.executor) && cx.run.executors.len() > 1;
     let place = if one_executor { format!(" on executor {} ({})", executor.id, executor.host) } else { String::new() };
     let data = match task.rows_read() {
+        _ if running && is_too_little_for_skew(cx, view) => {
+            "Too little of the shuffle is left to read for this to be skew.".to_owned()
+        }
         _ if running => "The log has no size for a running task, so skew is not ruled out.".to_owned(),
         0 => "The log has no sizes for this stage's input, so uneven data is not ruled out.".to_owned(),
         read => format!(
@@ -113,7 +117,7 @@ fn describe(cx: &Context<'_>, view: &StageView<'_>, slow: &[Slow<'_>]) -> Findin
     let on_cpu = cpu_share.is_some_and(|share| share > 0.7) && !(one_executor && slow.len() >= SLOW_EXECUTOR_TASKS);
     finding.notes.extend(cpu_share.map(|share| match on_cpu {
         true => format!("It was on the CPU for {} of that, so its rows cost more than others, and a speculative copy would be as slow.", percent(share)),
-        false => format!("It was on the CPU for {} of that. Host I/O wait and CPU steal are not in the log; the host's own metrics would show them.", percent(share)),
+        false => format!("It was on the CPU for {} of that. {NO_HOST_METRICS}", percent(share)),
     }));
     if on_cpu {
         finding.fixes.push(Fix::code(format!(

@@ -35,6 +35,10 @@ pub struct Attempt {
     pub started_ms: i64,
     /// None until the log records an end.
     pub duration_ms: Option<u64>,
+    /// When the server last saw its log change.
+    pub updated_ms: i64,
+    /// The root of its own UI, if that is what listed it.
+    pub(crate) driver: Option<String>,
     /// Its page, safe to show.
     pub url: String,
     download_url: String,
@@ -53,6 +57,8 @@ struct ListedAttempt {
     attempt_id: Option<String>,
     start_time_epoch: i64,
     end_time_epoch: i64,
+    #[serde(default)]
+    last_updated_epoch: i64,
     completed: bool,
     app_spark_version: Option<String>,
 }
@@ -73,7 +79,7 @@ impl HistoryServer {
     pub fn attempts(&self, ids: &[String], since_ms: Option<i64>) -> Result<Vec<Attempt>, Error> {
         let is_front_page = || self.client.json::<Vec<Application>>(&(api(&self.front) + "?limit=1")).is_ok();
         match self.attempts_at(&self.page, ids, since_ms) {
-            Err(error) if error.status == Some(404) && self.page.application.is_some() && is_front_page() => {
+            Err(error) if error.status == Some(404) && self.page != self.front && is_front_page() => {
                 self.attempts_at(&self.front, ids, since_ms)
             }
             attempts => attempts,
@@ -122,7 +128,10 @@ impl HistoryServer {
         let since = since_ms.and_then(|ms| Timestamp::from_millisecond(ms).ok());
         let query = since.map(|since| since.strftime("?minDate=%F").to_string()).unwrap_or_default();
         self.client.json(&(api(page) + &query)).map_err(|error| {
-            with_hint(error, "No History Server is there; give the address of its front page, with any proxy's path")
+            with_hint(
+                error,
+                "No History Server or Spark UI is there; give the address of its front page, with any proxy's path",
+            )
         })
     }
 
@@ -143,7 +152,11 @@ fn api(page: &Page) -> String {
 fn attempts_of(page: &Page, application: &Application) -> impl Iterator<Item = Attempt> {
     application.attempts.iter().map(|listed| {
         let path = path_of(&application.id, listed.attempt_id.as_deref());
+        // A driver's UI has the same list, but with no log behind it whose time could move on.
+        let is_driver = !listed.completed && listed.last_updated_epoch == listed.start_time_epoch;
         Attempt {
+            updated_ms: listed.last_updated_epoch,
+            driver: is_driver.then(|| page.server.clone()),
             id: application.id.clone(),
             attempt: listed.attempt_id.clone(),
             name: application.name.clone().unwrap_or_default(),
@@ -152,7 +165,7 @@ fn attempts_of(page: &Page, application: &Application) -> impl Iterator<Item = A
             duration_ms: listed
                 .completed
                 .then(|| listed.end_time_epoch.saturating_sub(listed.start_time_epoch).max(0) as u64),
-            url: format!("{}/history/{path}", page.server),
+            url: if is_driver { format!("{}/jobs/", page.server) } else { format!("{}/history/{path}", page.server) },
             download_url: format!("{}/{path}/logs", api(page)),
         }
     })

@@ -4,6 +4,10 @@ use url::Url;
 
 use crate::address::{unescape, without_parameters};
 
+const TABS: [&str; 9] =
+    ["jobs", "stages", "storage", "environment", "executors", "SQL", "StreamingQuery", "streaming", "connect"];
+const TAB_PAGES: [&str; 8] = ["job", "stage", "pool", "rdd", "threadDump", "execution", "statistics", "batch"];
+
 #[derive(Debug, PartialEq)]
 pub(super) struct Page {
     /// With the path of any proxy, and no slash at its end.
@@ -22,7 +26,7 @@ impl Page {
             ["history", id, ..] if id.contains(|c: char| c.is_ascii_digit()) => Some((&path[..at], &path[at + 1..])),
             _ => None,
         };
-        let (prefix, rest) = (0..path.len()).rev().find_map(split).unwrap_or((&path, &[]));
+        let (prefix, rest) = (0..path.len()).rev().find_map(split).unwrap_or((without_tab(&path), &[]));
         Self {
             server: server(url, prefix),
             application: rest.first().map(|id| unescape(id)),
@@ -33,6 +37,15 @@ impl Page {
     /// The other reading of an address such as `/history/spark3/`: all of it is a proxy's path.
     pub(super) fn front(url: &Url) -> Self {
         Self { server: server(url, &segments(url)), application: None, attempt: None }
+    }
+}
+
+/// A driver's own UI has its pages at its root.
+fn without_tab<'a>(path: &'a [&'a str]) -> &'a [&'a str] {
+    match path {
+        [root @ .., tab, page] if TABS.contains(tab) && TAB_PAGES.contains(page) => root,
+        [root @ .., tab] if TABS.contains(tab) => root,
+        _ => path,
     }
 }
 
@@ -53,6 +66,9 @@ mod tests {
         for (path, prefix, application, attempt) in [
             ("", "", None, None),
             ("/?showIncomplete=true", "", None, None),
+            ("/stages/stage/?id=3&attempt=0", "", None, None),
+            ("/proxy/application_1_2/jobs/", "/proxy/application_1_2", None, None),
+            ("/jobs/nightly/", "/jobs/nightly", None, None),
             ("/spark/history/", "/spark/history", None, None),
             ("/history/spark", "/history/spark", None, None),
             ("/history/app-1", "", Some("app-1"), None),

@@ -95,6 +95,13 @@ fn next_steps(page: &mut Page, diagnosis: &Diagnosis) {
     if !diagnosis.recommended.is_empty() {
         steps.push("--format conf for the settings".to_owned());
     }
+    let own = match top.rule {
+        "join-skew" | "group-skew" if top.query.is_some() => &["keys --log LOG", "rewrite --log LOG"][..],
+        "small-input-files" | "unsplittable-input" => &["files TABLE"],
+        "idle-executors" | "excess-memory" | "too-few-executors" => &["predict LOG for time and cost by size"],
+        _ => &[],
+    };
+    steps.extend(own.iter().map(|&step| step.to_owned()));
     steps.extend(top.stages.first().map(|stage| format!("inspect --stage {stage}")));
     steps.push(format!("explain {}", top.rule));
     page.paragraph(&format!("{} ", styled(BOLD, "Next:")), &steps.join(" · "));

@@ -1,6 +1,7 @@
 //! The JSON of `history`, as `docs/history.md` describes it.
 
 use longpole_model::SettingChange;
+use longpole_model::fleet::{Neighbourhood, Survey};
 use longpole_model::history::{Added, Forgotten, JobHistory, JobList, JobSummary};
 use longpole_model::tuning::Best;
 use serde::Serialize;
@@ -14,6 +15,22 @@ pub fn jobs(list: &JobList) -> String {
 }
 
 pub fn job(history: &JobHistory) -> String {
+    versioned(&whole(history))
+}
+
+pub fn job_among_neighbours(history: &JobHistory, neighbourhood: Option<&Neighbourhood>) -> String {
+    versioned(&with(&whole(history), [("neighbours", json!(neighbourhood))]))
+}
+
+pub fn survey(survey: &Survey<'_>, errors: &[Unreadable]) -> String {
+    versioned(&with(survey, [("errors", json!(errors))]))
+}
+
+pub fn problem(text: &str) -> String {
+    versioned(&json!({"error": text}))
+}
+
+fn whole(history: &JobHistory) -> Value {
     let trials = history.trials.iter().map(|(trial, run)| {
         with(trial, [("change", changes(&trial.change)), ("settings", changes(&trial.settings)), ("run", json!(run))])
     });
@@ -24,7 +41,7 @@ pub fn job(history: &JobHistory) -> String {
         ("trials", trials.collect()),
         ("similar", similar.collect()),
     ];
-    versioned(&with(&summary(&history.job), parts))
+    with(&summary(&history.job), parts)
 }
 
 pub fn added(runs: &[Added], errors: &[Unreadable]) -> String {

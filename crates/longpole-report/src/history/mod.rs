@@ -2,7 +2,9 @@
 
 mod export;
 pub mod json;
-mod phrases;
+pub(crate) mod phrases;
 pub mod text;
 
 pub use export::Export;
+
+pub use phrases::standing;

@@ -12,13 +12,13 @@ use crate::finding;
 const INPUT_CHANGE: f64 = 0.1;
 
 /// In UTC.
-pub(super) fn date(time: Timestamp, format: &str) -> String {
+pub(crate) fn date(time: Timestamp, format: &str) -> String {
     let time = jiff::Timestamp::from_millisecond(time).ok().filter(|_| time > 0);
     time.map(|time| time.strftime(format).to_string()).unwrap_or_default()
 }
 
 /// A word or two for a table.
-pub(super) fn state(judged: &JudgedRun) -> &'static str {
+pub(crate) fn state(judged: &JudgedRun) -> &'static str {
     let run = &judged.run;
     match (judged.standing.as_ref().map(|standing| standing.verdict), run.summary.ending) {
         _ if run.damaged => "damaged",
@@ -33,7 +33,7 @@ pub(super) fn state(judged: &JudgedRun) -> &'static str {
     }
 }
 
-pub(super) fn standing(judged: &JudgedRun, standing: &Standing) -> String {
+pub fn standing(judged: &JudgedRun, standing: &Standing) -> String {
     let (id, run) = (judged.run.id, &judged.run.summary);
     let so_far = if run.ending == Ending::Unfinished { " so far" } else { "" };
     let took = format!("{}{so_far}", duration(run.active_ms()));
@@ -55,7 +55,7 @@ pub(super) fn standing(judged: &JudgedRun, standing: &Standing) -> String {
     sentences.join(" ")
 }
 
-pub(super) fn trend(trend: &Trend) -> String {
+pub(crate) fn trend(trend: &Trend) -> String {
     let word = match trend.verdict {
         Verdict::Slower | Verdict::DataGrowth => "slowing",
         Verdict::Faster => "speeding up",
@@ -83,12 +83,12 @@ fn input(verdict: Verdict, ratio: Option<f64>) -> Option<String> {
     })
 }
 
-pub(super) fn gain(best: &Best) -> String {
+pub(crate) fn gain(best: &Best) -> String {
     let fixed = if best.rules.is_empty() { String::new() } else { format!(", fixing {}", best.rules.join(", ")) };
     format!("from {} to {}{fixed}", duration(best.baseline_ms), duration(best.best_ms))
 }
 
-pub(super) fn similar(job: &SimilarJob) -> String {
+pub(crate) fn similar(job: &SimilarJob) -> String {
     let why = match job.shared_tags.as_slice() {
         [] => format!("{} the same shape", percent(job.likeness)),
         tags => format!("also tagged {}", tags.join(", ")),
@@ -100,6 +100,6 @@ pub(super) fn similar(job: &SimilarJob) -> String {
     format!("{} ({why}) went {}.{shared}", job.name, gain(&job.best))
 }
 
-pub(super) fn setting_lines(best: &Best) -> String {
+pub(crate) fn setting_lines(best: &Best) -> String {
     best.settings.iter().map(finding::setting).collect::<Vec<_>>().join("\n")
 }

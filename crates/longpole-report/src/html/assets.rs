@@ -9,6 +9,7 @@ pub const STYLE: &str = concat!(
     include_str!("style/charts.css"),
     include_str!("style/verdict.css"),
     include_str!("style/plan.css"),
+    include_str!("style/served.css"),
     include_str!("style/print.css"),
 );
 

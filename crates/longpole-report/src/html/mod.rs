@@ -10,6 +10,7 @@ mod fleet;
 mod parts;
 mod predict;
 mod run;
+pub mod served;
 mod shell;
 
 pub use compare::compare;

@@ -6,20 +6,24 @@ use sha2::{Digest, Sha256};
 
 use super::assets::{SCRIPT, STYLE};
 
-/// Whether the runs were anonymized, which the page then tells its reader.
+/// Who a page is for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sharing {
     Internal,
+    /// Its runs were anonymized, which it tells its reader.
     Redacted,
+    /// It is one of a server's pages, so it links to the others and may send forms to them.
+    Served,
 }
 
 pub fn page(title: &str, sharing: Sharing, body: &Markup) -> String {
     // A browser hashes a script after it has turned each CRLF, as a checkout on Windows has them, into LF.
     let [style, script] = [STYLE, SCRIPT].map(|source| source.replace("\r\n", "\n"));
     let [style_hash, script_hash] = [&style, &script].map(|source| BASE64_STANDARD.encode(Sha256::digest(source)));
+    let forms = if sharing == Sharing::Served { "self" } else { "none" };
     let policy = format!(
         "default-src 'none'; style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'; img-src data:; \
-         base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+         base-uri 'none'; form-action '{forms}'; require-trusted-types-for 'script'"
     );
     let page = html! {
         (DOCTYPE)
@@ -35,6 +39,7 @@ pub fn page(title: &str, sharing: Sharing, body: &Markup) -> String {
                 script { (PreEscaped(script)) }
             }
             body {
+                @if sharing == Sharing::Served { nav.site aria-label="Site" { a href="./" { "All jobs" } } }
                 (body)
                 footer {
                     "Made by longpole " (env!("CARGO_PKG_VERSION")) "."

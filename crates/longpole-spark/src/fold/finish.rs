@@ -1,12 +1,36 @@
 //! Closes whatever the log left open, and checks what is missing from it.
 
 use longpole_model::units::{count, counted};
-use longpole_model::{Failure, FailureKind, LostTask, Platform, Run, Status, Task, Totals};
+use longpole_model::{Failure, FailureKind, LostTask, Platform, Run, Status, Task, Timestamp, Totals};
 
 use super::{Fold, call_site, ties};
+use crate::wire::value::Count;
 
 impl Fold {
     pub(crate) fn finish(mut self) -> Run {
+        self.finish_application();
+        self.count_missing_tasks();
+        self.finish_parts();
+        self.warn_of_absences();
+        self.run
+    }
+
+    /// For a run that is known to be going at `now`, and of whose tasks only some were asked for.
+    pub(crate) fn finish_live(mut self, now: Timestamp) -> Run {
+        self.at(Count(now as u64));
+        self.finish_application();
+        self.finish_parts();
+        self.warn("the application is still running, and its UI gives less than its event log will".to_owned());
+        self.run
+    }
+
+    fn finish_parts(&mut self) {
+        self.finish_stages();
+        self.finish_executors();
+        self.finish_queries();
+    }
+
+    fn finish_application(&mut self) {
         let (first, last) = self.activity.unwrap_or_default();
         let run = &mut self.run;
         run.started = self.application.started.unwrap_or(first);
@@ -21,13 +45,6 @@ impl Fold {
         let mut sites = run.stages.iter().filter_map(|stage| stage.call_site.as_deref());
         run.interactive |= sites.any(call_site::is_typed)
             && run.launch_settings().get("spark.databricks.clusterSource") != Some("JOB");
-
-        self.count_missing_tasks();
-        self.finish_stages();
-        self.finish_executors();
-        self.finish_queries();
-        self.warn_of_absences();
-        self.run
     }
 
     fn finish_stages(&mut self) {

@@ -106,8 +106,9 @@ impl<'a> Fragments<'a> {
         if tops.is_empty() {
             tops = updated(&self.by_shuffle_read);
         }
-        // A stage in which no task has succeeded has reported nothing, but its RDDs name the generated code.
-        if stage.tasks.is_empty() {
+        // A stage in which no task has succeeded has reported nothing, as has any that is read from the UI. Its RDDs
+        // still name the generated code.
+        if stage.tasks.is_empty() || stage.metrics.is_empty() && stage.samples.iter().all(|it| it.metrics.is_empty()) {
             tops.extend(stage.rdds.iter().filter_map(|rdd| self.by_codegen_name.get(rdd.scope.as_deref()?)));
         }
         tops.sort_unstable();

@@ -1,3 +1,4 @@
+mod node_exporter;
 mod portraits;
 pub(super) mod redaction;
 
@@ -6,9 +7,11 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use longpole_analysis::Goal;
+use longpole_model::redact::printable;
 use longpole_model::{Diagnosis, Run};
 use longpole_report::{Unreadable, diagnose as report, html};
 
+use self::node_exporter::Prometheus;
 use self::portraits::Portraits;
 use self::redaction::Redaction;
 use super::{Gate, Outcome};
@@ -25,7 +28,7 @@ use crate::{side_files, terminal};
   longpole diagnose LOG --fail-on warning     exit 1 if there is something to fix")]
 pub struct Arguments {
     /// An event log (file, rolling folder or archive), a folder of logs, - for standard input, or
-    /// a History Server, s3://, gs://, abfss://, hdfs:// or webhdfs:// URL
+    /// a History Server, Spark UI, s3://, gs://, abfss://, hdfs:// or webhdfs:// URL
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     /// [default: text, or html if the output file ends in .html]
@@ -43,6 +46,9 @@ pub struct Arguments {
     /// The driver's text log, YARN's diagnostics or `kubectl describe pod`, for a run whose event log just stops
     #[arg(long, value_name = "FILE")]
     driver_log: Option<PathBuf>,
+    /// A Prometheus with node-exporter's metrics, to tell a strained host from a slow job
+    #[arg(long, value_name = "URL", conflicts_with = "redact")]
+    prometheus: Option<String>,
     /// Rank findings by the time or the cost that they save [default: time]
     #[arg(long, value_enum)]
     goal: Option<RankBy>,
@@ -101,11 +107,20 @@ pub(super) fn report_on(origin: Origin, arguments: &Arguments) -> Result<Outcome
     } else {
         Format::Text
     });
+    let prometheus =
+        arguments.prometheus.as_ref().map(|url| Prometheus::at(url, &arguments.access.connection)).transpose()?;
     let (redaction, portraits) = (&arguments.redaction, Portraits::default());
     let diagnose = |run, source: &str| {
         let (run, source) =
             redaction.run(Run { gc_logs: gc_logs.clone(), driver_log: driver_log.clone(), ..run }, source);
-        let diagnosis = longpole_analysis::diagnose(&run, &source, &options);
+        let mut diagnosis = longpole_analysis::diagnose(&run, &source, &options);
+        match prometheus.as_ref().map(|prometheus| prometheus.hosts(&run)) {
+            Some(Ok(hosts)) => longpole_analysis::consult_hosts(&run, &hosts, &mut diagnosis),
+            Some(Err(error)) => {
+                diagnosis.overview.warnings.push(format!("Prometheus was no help: {}", printable(&error)))
+            }
+            None => {}
+        }
         if format == Format::Html {
             portraits.offer(&diagnosis, || longpole_analysis::portray(run, &diagnosis, &options));
         }

@@ -3,6 +3,7 @@
 pub mod check;
 pub mod compact;
 pub mod compare;
+pub mod completions;
 pub mod diagnose;
 pub mod explain;
 pub mod files;
@@ -10,11 +11,14 @@ pub mod history;
 pub mod inspect;
 pub mod keys;
 pub mod list;
+pub mod mcp;
 mod policy;
 pub mod predict;
 pub mod rewrite;
 pub mod run;
+pub mod serve;
 pub mod tune;
+pub mod watch;
 
 use clap::ValueEnum;
 use longpole_model::Severity;

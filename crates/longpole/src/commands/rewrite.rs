@@ -7,8 +7,8 @@ use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use longpole_model::{Run, Version};
 use longpole_model::rewrite::{Rewrite, Verdict};
+use longpole_model::{Run, Version};
 use longpole_report::Unreadable;
 use longpole_report::rewrite::Rewritten;
 use longpole_sql::{Facts, HotKeys, SmallTable, TableName};

@@ -2,7 +2,7 @@
 
 mod command;
 mod logs;
-mod process;
+pub mod process;
 mod series;
 
 pub use command::{JobCommand, shown_values};

@@ -35,6 +35,14 @@ impl Interrupt {
         Ok(Self(caught))
     }
 
+    /// Wakes early for an interrupt.
+    pub fn sleep(&self, time: Duration) {
+        let started = Instant::now();
+        while !self.happened() && started.elapsed() < time {
+            std::thread::sleep(POLL.min(time.saturating_sub(started.elapsed())));
+        }
+    }
+
     pub fn happened(&self) -> bool {
         self.0.load(Relaxed) != 0
     }

@@ -4,6 +4,10 @@ mod adding;
 mod leaving;
 mod processes;
 mod reports;
+#[allow(dead_code)]
+#[path = "../remote/server.rs"]
+mod server;
+mod serving;
 #[allow(dead_code, unused_imports)]
 #[path = "../cli/support/mod.rs"]
 mod support;

@@ -11,3 +11,4 @@ mod sides;
 mod stand_ins;
 mod stores;
 mod support;
+mod watching;

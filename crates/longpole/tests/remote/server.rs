@@ -1,7 +1,7 @@
 //! A small HTTP server on loopback.
 
 use std::collections::HashMap;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -15,9 +15,14 @@ pub struct Request {
     pub query: HashMap<String, String>,
     /// By their names in lower case.
     pub headers: HashMap<String, String>,
+    pub body: Vec<u8>,
 }
 
 impl Request {
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_slice(&self.body).unwrap()
+    }
+
     pub fn header(&self, name: &str) -> &str {
         self.headers.get(name).map_or("", String::as_str)
     }
@@ -34,13 +39,14 @@ impl Request {
         let decode = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         let query = query.split('&').filter_map(|pair| pair.split_once('='));
         let header = |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()));
-        let request = Self {
+        let mut request = Self {
             method: method.to_owned(),
             path: decode(path),
             query: query.map(|(name, value)| (decode(name), decode(&value.replace('+', " ")))).collect(),
             headers: lines.filter_map(header).collect(),
+            body: Vec::new(),
         };
-        io::copy(&mut input.take(request.header("content-length").parse().unwrap_or(0)), &mut io::sink()).ok()?;
+        input.take(request.header("content-length").parse().unwrap_or(0)).read_to_end(&mut request.body).ok()?;
         Some(request)
     }
 }

@@ -2,7 +2,7 @@
 
 #[allow(dead_code, unused_imports)]
 #[path = "../cli/support/mod.rs"]
-mod shared;
+pub mod shared;
 
 pub use shared::*;
 

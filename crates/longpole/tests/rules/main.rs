@@ -2,6 +2,7 @@
 
 mod commands;
 mod compare;
+mod docs;
 mod failures;
 mod predict;
 mod settings;

@@ -25,10 +25,8 @@ pub fn changes<'a>(
 }
 
 fn made<'a>(cx: &Context<'_>, view: &StageView<'_>, settings: Effective<'_>) -> Option<(Vec<Change<'a>>, String)> {
-    let Skew::Join { join, heavy, light, .. } = Skew::of(cx, view)? else { return None };
-    let pieces = skew_join::assess(cx, view, view.plan()?, join, &heavy, &light, settings)
-        .pieces
-        .filter(|&pieces| pieces > 1)?;
+    let Skew::Join(skewed) = Skew::of(cx, view)? else { return None };
+    let pieces = skew_join::assess(cx, view, &skewed, settings).pieces.filter(|&pieces| pieces > 1)?;
     let by_task: FxHashMap<u32, u32> = view.tail(cx).hot.iter().map(|hot| (hot.task.id, pieces)).collect();
     let hot = by_task.clone();
     let cheaper =

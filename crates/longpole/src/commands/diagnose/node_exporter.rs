@@ -1,0 +1,142 @@
+//! Asks Prometheus what node-exporter saw on a run's hosts while it ran.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use longpole_model::hosts::{Host, Series};
+use longpole_model::{Run, Timestamp};
+use longpole_remote::http::{Client, Identity, Method, Reply, Request};
+use longpole_remote::{Remote, Settings};
+use longpole_report::Unreadable;
+use serde::Deserialize;
+use url::Url;
+
+use crate::access::{Connection, variable};
+use crate::load::unreadable;
+
+const MOST_SAMPLES: i64 = 240;
+const LEAST_STEP_S: i64 = 5;
+/// `irate` takes the last two scrapes in this, so it suits any usual scrape interval.
+const LOOK_BACK_S: i64 = 300;
+
+pub struct Prometheus {
+    client: Client,
+    root: Url,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    data: Data,
+}
+
+#[derive(Deserialize)]
+struct Data {
+    result: Vec<Line>,
+}
+
+#[derive(Deserialize)]
+struct Line {
+    metric: BTreeMap<String, String>,
+    values: Vec<(f64, String)>,
+}
+
+impl Line {
+    fn label(&self, name: &str) -> &str {
+        self.metric.get(name).map_or("", String::as_str)
+    }
+
+    fn series(&self) -> Series {
+        let sample = |(seconds, value): &(f64, String)| {
+            Some(((seconds * 1000.0) as Timestamp, value.parse().ok().filter(|value: &f64| value.is_finite())?))
+        };
+        self.values.iter().filter_map(sample).collect()
+    }
+}
+
+impl Prometheus {
+    /// It gets none of the sources' credentials.
+    pub fn at(url: &str, connection: &Connection) -> Result<Self, Unreadable> {
+        let identity = Identity { token: variable("LONGPOLE_PROMETHEUS_TOKEN"), ..Identity::default() };
+        let remote = Remote::new(Settings { identity, ..connection.settings() });
+        let client = remote.client(url).map_err(|error| unreadable(url, &error))?;
+        let mut root = Url::parse(url).map_err(|error| unreadable(url, &error))?;
+        _ = (root.set_username(""), root.set_password(None));
+        let prefix = root.path().trim_end_matches('/').trim_end_matches("/graph").trim_end_matches("/query").to_owned();
+        root.set_path(&format!("{prefix}/api/v1/query_range"));
+        root.set_query(None);
+        Ok(Self { client, root })
+    }
+
+    pub fn hosts(&self, run: &Run) -> Result<Vec<Host>, String> {
+        let step_s = (run.duration_ms() as i64 / 1000 / MOST_SAMPLES).max(LEAST_STEP_S);
+        let ask = |query: &str, step_s: i64| self.range(query, run, step_s);
+        let names: BTreeSet<&str> = run.executors.iter().map(|executor| &*executor.host).collect();
+        let machines = ask("group by (instance, nodename) (node_uname_info)", step_s * 12)?;
+        let instance_of = |name: &str| Some(machines.iter().find(|machine| is_named(machine, name))?.label("instance"));
+        let instances: Vec<(&str, &str)> = names.iter().filter_map(|&name| Some((name, instance_of(name)?))).collect();
+        if instances.is_empty() {
+            return Err("it has no node-exporter metrics for this run's hosts at that time".to_owned());
+        }
+        let pattern: Vec<_> = instances.iter().map(|(_, instance)| regex::escape(instance)).collect();
+        let only = format!("instance=~{}", serde_json::Value::from(pattern.join("|")));
+        let rate = |metric: &str, more: &str| match step_s > 60 {
+            true => format!("rate({metric}{{{only}{more}}}[{}s])", step_s.max(LOOK_BACK_S)),
+            false => format!("irate({metric}{{{only}{more}}}[{LOOK_BACK_S}s])"),
+        };
+        let cpu = |mode: &str| {
+            format!("avg by (instance) ({})", rate("node_cpu_seconds_total", &format!(",mode=\"{mode}\"")))
+        };
+        let link = |way: &str| {
+            let bytes = rate(&format!("node_network_{way}_bytes_total"), "");
+            format!("max by (instance) ({bytes} / (node_network_speed_bytes{{{only}}} > 0))")
+        };
+        let (sent, received) = (link("transmit"), link("receive"));
+        let queries = [
+            format!("count by (instance) (node_cpu_seconds_total{{{only},mode=\"idle\"}})"),
+            format!("1 - {} - {}", cpu("idle"), cpu("iowait")),
+            cpu("steal"),
+            cpu("iowait"),
+            format!("max by (instance) ({})", rate("node_disk_io_time_seconds_total", "")),
+            format!("({sent} > {received}) or {received}"),
+        ];
+        let answers = queries.iter().map(|query| ask(query, step_s)).collect::<Result<Vec<_>, _>>()?;
+        let host = |&(name, instance): &(&str, &str)| {
+            let own = |at: usize| answers[at].iter().find(|line| line.label("instance") == instance).map(Line::series);
+            let [cores, cpu, steal, io_wait, disk, network] = std::array::from_fn(|at| own(at).unwrap_or_default());
+            Host {
+                name: name.to_owned(),
+                cores: cores.first().map(|&(_, cores)| cores),
+                cpu,
+                steal,
+                io_wait,
+                disk,
+                network,
+            }
+        };
+        Ok(instances.iter().map(host).collect())
+    }
+
+    fn range(&self, query: &str, run: &Run, step_s: i64) -> Result<Vec<Line>, String> {
+        let (start, end) = (run.started / 1000, run.as_of / 1000 + step_s);
+        let fields =
+            [("query", query), ("start", &start.to_string()), ("end", &end.to_string()), ("step", &step_s.to_string())];
+        let form = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+        let request =
+            Request::new(Method::POST, self.root.as_str()).header("content-type", "application/x-www-form-urlencoded");
+        let answer = self.client.send(&request.body(form.into_bytes()), Reply::json::<Answer>);
+        answer.map(|answer| answer.data.result).map_err(|error| match error.status() {
+            Some(401 | 403) => "it wants a login; set LONGPOLE_PROMETHEUS_TOKEN".to_owned(),
+            _ => error.to_string(),
+        })
+    }
+}
+
+/// By the address that is scraped or by the machine's own name, with or without a domain.
+fn is_named(machine: &Line, host: &str) -> bool {
+    let instance = machine.label("instance");
+    let address = instance.rsplit_once(':').map_or(instance, |(address, _)| address);
+    let is_short_for =
+        |short: &str, long: &str| long.split_once('.').is_some_and(|(first, _)| first.eq_ignore_ascii_case(short));
+    [address, machine.label("nodename")]
+        .into_iter()
+        .any(|name| name.eq_ignore_ascii_case(host) || is_short_for(name, host) || is_short_for(host, name))
+}

@@ -1,0 +1,154 @@
+//! Looks at each source again and again, and reads the logs that are new or have changed.
+
+use std::collections::{HashMap, HashSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, SyncSender};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use longpole_history::{Entry, ReadLog};
+use longpole_model::Run;
+use longpole_report::Unreadable;
+use longpole_source::Progress;
+
+use super::Arguments;
+use super::site::Site;
+use super::writer::{self, Arrival, Reading};
+use crate::alerts::Channels;
+use crate::commands::history::{failed, open};
+use crate::load::{Edition, Loaded, Loader, shown, unreadable, url_of};
+use crate::{now_ms, terminal};
+
+const FOLDER_INTERVAL: Duration = Duration::from_secs(2);
+const URL_INTERVAL: Duration = Duration::from_secs(30);
+/// A log that could not be read is tried again after this, though it has not changed: the fault may not have been its own.
+const RETRY_MS: i64 = 600_000;
+/// A growing log is left alone for a millisecond for each so many bytes, so that a long run takes little of the machine.
+const BYTES_PER_MS_OF_REST: u64 = 10_000;
+/// Runs that ended while `serve` was down are alerted on if they are no older than this.
+const CATCH_UP_MS: i64 = 86_400_000;
+const LOGS_IN_WAITING: usize = 256;
+/// Pages come first.
+const NICENESS: i32 = 10;
+
+/// The source by a name that does not depend on the working folder.
+pub fn locate(source: &Path) -> Result<PathBuf, Unreadable> {
+    let name = source.to_string_lossy();
+    match url_of(source) {
+        Some(_) => Ok(source.to_owned()),
+        None => Path::new(name.strip_prefix("file://").or(name.strip_prefix("file:")).unwrap_or(&name))
+            .canonicalize()
+            .map_err(|error| unreadable(&name, &format!("it cannot be followed: {error}"))),
+    }
+}
+
+pub fn start(
+    sources: Vec<PathBuf>,
+    arguments: &Arguments,
+    site: &Arc<Site>,
+    channels: Channels,
+) -> Result<(), Unreadable> {
+    let ledger = open()?;
+    let known = ledger.read_logs().map_err(failed)?;
+    let (sender, arrivals) = mpsc::sync_channel(LOGS_IN_WAITING);
+    for source in sources {
+        let name = shown(&source.to_string_lossy());
+        let own = known.iter().filter(|log| log.name.starts_with(name.trim_end_matches('/')));
+        let known = Mutex::new(own.map(|log| (log.name.clone(), log.clone())).collect());
+        let follower = Follower { source, name, known, site: Arc::clone(site), sender: sender.clone() };
+        let arguments = arguments.clone();
+        thread::spawn(move || follower.follow(&arguments));
+    }
+    thread::spawn(move || writer::write(&ledger, &arrivals, &channels));
+    Ok(())
+}
+
+struct Follower {
+    source: PathBuf,
+    name: String,
+    known: Mutex<HashMap<String, ReadLog>>,
+    site: Arc<Site>,
+    sender: SyncSender<Arrival>,
+}
+
+impl Follower {
+    fn follow(&self, arguments: &Arguments) {
+        // On Linux this is for one thread and those that it starts, which rayon's are.
+        _ = rustix::process::nice(NICENESS);
+        let interval =
+            arguments.interval.unwrap_or(if url_of(&self.source).is_some() { URL_INTERVAL } else { FOLDER_INTERVAL });
+        let loader =
+            Loader::new(&arguments.access, &Progress::default(), |run, source: &str| self.digest(&run, source));
+        // What a source holds when it is first followed is history, not news.
+        let mut news_from = now_ms() - if self.known().is_empty() { 0 } else { CATCH_UP_MS };
+        loop {
+            let (started, listed) = (Instant::now(), Mutex::new(HashSet::new()));
+            let is_wanted = |edition: &Edition| {
+                listed.lock().expect("no thread panicked").insert(edition.name.clone());
+                self.is_wanted(edition)
+            };
+            let looked = loader.each(&self.source, is_wanted, |edition, runs| self.take(edition, runs, news_from));
+            let error = looked.err();
+            if self.site.note_listing(&self.name, error.as_ref().map(|it| it.error.clone())) {
+                error
+                    .as_ref()
+                    .map_or_else(|| terminal::note(&format!("{} answers again", self.name)), terminal::complain);
+            }
+            if error.is_none() {
+                self.forget_errors_of_logs_not_in(&listed.into_inner().expect("no thread panicked"));
+                news_from = i64::MIN;
+            }
+            thread::sleep(interval.saturating_sub(started.elapsed()).max(interval / 2));
+        }
+    }
+
+    fn known(&self) -> std::sync::MutexGuard<'_, HashMap<String, ReadLog>> {
+        self.known.lock().expect("no thread panicked")
+    }
+
+    fn is_wanted(&self, edition: &Edition) -> bool {
+        let waited = |log: &ReadLog| now_ms() - log.read_ms;
+        edition.version > 0
+            && self.known().get(&edition.name).is_none_or(|log| match log.version == edition.version {
+                true => log.error.is_some() && waited(log) > RETRY_MS,
+                false => waited(log).unsigned_abs() >= edition.bytes / BYTES_PER_MS_OF_REST,
+            })
+    }
+
+    fn digest(&self, run: &Run, source: &str) -> Result<(Entry, Reading), String> {
+        let digest = || {
+            let diagnosis = longpole_analysis::diagnose(run, source, &self.site.options);
+            let entry = Entry::new(run, &diagnosis, None, &[]).map_err(|error| error.to_string())?;
+            Ok((entry, Reading::of(run, &diagnosis)))
+        };
+        catch_unwind(AssertUnwindSafe(digest)).unwrap_or_else(|_| Err("longpole failed on it".to_owned()))
+    }
+
+    fn take(&self, edition: Edition, runs: Loaded<Result<(Entry, Reading), String>>, news_from: i64) {
+        let mut error = None;
+        let read =
+            runs.into_iter().filter_map(|run| run.map_err(|it| it.error).flatten().map_err(|it| error = Some(it)).ok());
+        let (entries, readings): (_, Vec<Reading>) = read.unzip();
+        let news =
+            readings.into_iter().map(|reading| (reading.subject.time_ms >= news_from).then_some(reading)).collect();
+        let log = ReadLog { name: edition.name, version: edition.version, read_ms: now_ms(), error };
+        let earlier = self.known().insert(log.name.clone(), log.clone());
+        if let Some(error) = log.error.as_ref().filter(|_| earlier.is_none_or(|earlier| earlier.error != log.error)) {
+            terminal::complain(&unreadable(&log.name, error));
+        }
+        _ = self.sender.send(Arrival::Read { log, entries, news });
+    }
+
+    /// The rest are kept: a listing that misses a folder for a moment must not have it all read again.
+    fn forget_errors_of_logs_not_in(&self, listed: &HashSet<String>) {
+        let is_over = |name: &String, log: &mut ReadLog| {
+            (log.error.is_some() || name.ends_with(".inprogress")) && !listed.contains(name)
+        };
+        let gone: Vec<String> = self.known().extract_if(is_over).map(|(name, _)| name).collect();
+        if !gone.is_empty() {
+            _ = self.sender.send(Arrival::Gone(gone));
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! What is being watched: a driver's UI, or a log that is read again whenever it has grown.
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Instant;
+
+use longpole_analysis::Options;
+use longpole_analysis::live::{Limits, snapshot};
+use longpole_model::Run;
+use longpole_model::live::{Snapshot, Subject};
+use longpole_model::units::{duration, shorten};
+use longpole_remote::SparkUi;
+use longpole_report::Unreadable;
+use longpole_source::Progress;
+
+use crate::access::Access;
+use crate::load::driver::Driver;
+use crate::load::{Edition, Loader, driver_at, shown, unreadable};
+
+/// So many polls in a row with no answer, and the application is taken to be gone.
+const SILENT_POLLS: u32 = 3;
+
+pub enum Poll {
+    Running(Snapshot),
+    Unanswered,
+    /// With the reason.
+    Ended(Option<Subject>, String),
+}
+
+pub struct Source<'a> {
+    pub name: String,
+    kind: Kind<'a>,
+    silent_polls: u32,
+}
+
+enum Kind<'a> {
+    Driver(Box<Driver>),
+    Log(GrowingLog<'a>),
+}
+
+struct GrowingLog<'a> {
+    path: PathBuf,
+    access: &'a Access,
+    /// With when it was read.
+    last: Option<(Edition, Box<Run>, Instant)>,
+}
+
+impl<'a> Source<'a> {
+    pub fn open(source: &Path, access: &'a Access) -> Result<Self, Unreadable> {
+        let kind = match driver_at(source, access)? {
+            Some(ui) => Kind::Driver(Box::new(Driver::new(ui, 0))),
+            None => {
+                let mut log = GrowingLog { path: source.to_owned(), access, last: None };
+                log.read()?;
+                Kind::Log(log)
+            }
+        };
+        Ok(Self { name: shown(&source.to_string_lossy()), kind, silent_polls: 0 })
+    }
+
+    pub fn ui(&self) -> Option<&SparkUi> {
+        match &self.kind {
+            Kind::Driver(driver) => Some(&driver.ui),
+            Kind::Log(_) => None,
+        }
+    }
+
+    pub fn poll(&mut self, limits: Limits, options: &Options) -> Result<Poll, Unreadable> {
+        let polled = match &mut self.kind {
+            Kind::Driver(driver) => match driver.poll() {
+                Err(silence) if silence.is_refusal => return Err(unreadable(&self.name, &silence.reason)),
+                polled => polled
+                    .map(Some)
+                    .map_err(|_| "its driver has gone. `longpole diagnose` on its event log tells the rest".to_owned()),
+            },
+            Kind::Log(log) => log.read().map_err(|error| format!("its log can no longer be read: {}", error.error)),
+        };
+        self.silent_polls = if polled.is_ok() { 0 } else { self.silent_polls + 1 };
+        Ok(match polled {
+            Ok(None) => Poll::Unanswered,
+            Ok(Some(run)) if run.ended => Poll::Ended(Some(Subject::of(&run)), ending(&run)),
+            Ok(Some(run)) => Poll::Running(snapshot(&run, limits, options)),
+            Err(reason) if self.silent_polls >= SILENT_POLLS => Poll::Ended(None, reason),
+            Err(_) => Poll::Unanswered,
+        })
+    }
+}
+
+fn ending(run: &Run) -> String {
+    let time = duration(run.duration_ms());
+    let how = run
+        .failure()
+        .map_or(format!("ended after {time}"), |why| format!("failed after {time}: {}", shorten(why, 200)));
+    format!("it {how}. `longpole diagnose` on its log tells the rest")
+}
+
+impl GrowingLog<'_> {
+    /// `None` while Spark has written nothing to it.
+    fn read(&mut self) -> Result<Option<Run>, Unreadable> {
+        // Spark takes this ending off the name when the application stops.
+        let finished = self.path.to_str().and_then(|path| path.strip_suffix(".inprogress")).map(PathBuf::from);
+        match (self.refresh(), finished) {
+            (Err(error), Some(finished)) => {
+                let growing = std::mem::replace(&mut self.path, finished);
+                self.refresh().inspect_err(|_| self.path = growing).map_err(|_| error)?;
+            }
+            (refreshed, _) => refreshed?,
+        }
+        Ok(self.last.as_ref().map(|(_, run, read)| {
+            let mut run = Run::clone(run);
+            if !run.ended {
+                run.advance(read.elapsed().as_millis() as u64);
+            }
+            run
+        }))
+    }
+
+    fn refresh(&mut self) -> Result<(), Unreadable> {
+        let (seen, read) = (Mutex::new(Vec::new()), Mutex::new(Vec::new()));
+        let is_new = |edition: &Edition| {
+            let mut seen = seen.lock().expect("no thread panicked");
+            seen.push(edition.name.clone());
+            seen.len() == 1 && edition.version > 0 && self.last.as_ref().is_none_or(|(last, ..)| last != edition)
+        };
+        let loader = Loader::new(self.access, &Progress::default(), |run, _: &str| run);
+        loader
+            .each(&self.path, is_new, |edition, runs| read.lock().expect("no thread panicked").push((edition, runs)))?;
+        let count = seen.into_inner().expect("no thread panicked").len();
+        if count != 1 {
+            return Err(unreadable(
+                &self.path.to_string_lossy(),
+                &format!("it holds {count} logs; name one application's"),
+            ));
+        }
+        for (edition, runs) in read.into_inner().expect("no thread panicked") {
+            match runs.into_iter().next_back().transpose() {
+                Ok(run) => self.last = run.map(|run| (edition, Box::new(run), Instant::now())),
+                // Its first block may be half written.
+                Err(_) if self.last.is_none() && edition.name.ends_with(".inprogress") => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+}
