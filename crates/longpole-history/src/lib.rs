@@ -5,9 +5,11 @@ mod body;
 mod clean;
 mod error;
 mod file;
+mod fleet;
 mod forget;
 mod jobs;
 mod lenient;
+mod logs;
 mod runs;
 mod trials;
 
@@ -15,4 +17,5 @@ pub use add::Entry;
 pub use body::Recorded;
 pub use error::{Error, Result};
 pub use file::Ledger;
+pub use logs::ReadLog;
 pub use longpole_model::history::{Added, Addition, RunId};

@@ -1,5 +1,6 @@
 //! Reads every log in the given sources, in parallel, and keeps only what the caller makes of each run.
 
+pub mod driver;
 pub mod flink;
 mod remote;
 mod threads;
@@ -11,19 +12,21 @@ use std::sync::OnceLock;
 use longpole_flink::Job;
 use longpole_model::Run;
 use longpole_model::redact::{Redactor, printable};
-use longpole_remote::{Attempt, Remote};
+use longpole_remote::{Attempt, Remote, SparkUi};
 use longpole_report::Unreadable;
 use longpole_source::{Blob, Progress};
 use longpole_spark::{Cores, Error, Log, Opened};
 use rayon::prelude::*;
 
+use self::driver::{Driver, STAGES_IN_DETAIL};
 use self::flink::Cluster;
 use self::threads::{fetch_and_read, on_threads};
 use crate::access::Access;
 
 const SOURCES_AT_A_TIME: usize = 4;
-const ONLY_SPARK: &str = "this is Flink, and the command works only on Spark";
+const ONLY_SPARK: &str = "this is Flink, and here only a Spark application will do";
 const NO_JOB_IN_ARCHIVE: &str = "this Flink archive holds no job; an application's jobs are in the folder beside it";
+const SERVED_LOG_MS: u64 = 60_000;
 
 pub type Loaded<T> = Vec<Result<T, Unreadable>>;
 
@@ -50,6 +53,25 @@ enum Listed {
     Local(Vec<Log>),
     Remote(remote::Found),
     Flink(Box<Cluster>, Vec<longpole_flink::Listed>),
+    /// With its address.
+    Driver(Box<SparkUi>, String),
+}
+
+/// One state of one log.
+#[derive(Clone, PartialEq)]
+pub struct Edition {
+    pub name: String,
+    /// Changes when the log does: its size, where that is known.
+    pub version: u64,
+    pub bytes: u64,
+}
+
+impl Edition {
+    fn of(log: &Log, served: Option<&Attempt>) -> Self {
+        // A History Server notes a running application's log every few seconds, and has no way to send only what is new.
+        let version = |it: &Attempt| it.duration_ms.unwrap_or(it.updated_ms as u64 / SERVED_LOG_MS) + 1;
+        Self { name: shown(&log.name), version: served.map_or(log.size(), version), bytes: log.size() }
+    }
 }
 
 impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F, T> {
@@ -79,6 +101,10 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F, T> {
                 Ok(Listed::Local(logs)) if is_file(first) => {
                     listed.extend(logs.into_iter().map(|log| (log.name.clone(), Ok(Listed::Local(vec![log])))));
                 }
+                Ok(Listed::Flink(cluster, jobs)) => {
+                    let jobs = flink::current(jobs, &self.access.selection);
+                    listed.push((first.display().to_string(), jobs.map(|jobs| Listed::Flink(cluster, jobs))));
+                }
                 logs => listed.push((first.display().to_string(), logs)),
             }
         }
@@ -97,6 +123,27 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F, T> {
         loaded
     }
 
+    /// Reads those logs of one source that are wanted, and hands over each as soon as it is read.
+    pub fn each(
+        &self,
+        source: &Path,
+        is_wanted: impl Fn(&Edition) -> bool,
+        take: impl Fn(Edition, Loaded<T>) + Sync,
+    ) -> Result<(), Unreadable> {
+        let mut listed =
+            self.list(&[source.to_owned()]).map_err(|error| unreadable(&source.to_string_lossy(), &error))?;
+        match &mut listed {
+            Listed::Local(logs) => logs.retain(|log| is_wanted(&Edition::of(log, None))),
+            Listed::Remote(found) => found.logs.retain(|(log, served)| is_wanted(&Edition::of(log, served.as_ref()))),
+            Listed::Flink(cluster, jobs) => jobs.retain(|job| is_wanted(&cluster.edition(job))),
+            Listed::Driver(_, url) => {
+                return Err(unreadable(url, &"this is one running application; `longpole watch` follows it"));
+            }
+        }
+        self.read_each(listed, take);
+        Ok(())
+    }
+
     fn list(&self, paths: &[PathBuf]) -> Result<Listed, String> {
         if let Some(url) = url_of(&paths[0]) {
             let remote = self.remote.get_or_init(|| self.access.connection.remote()).as_ref()?;
@@ -106,10 +153,15 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F, T> {
                 && let Ok(Some(cluster)) = Cluster::at(remote, url)
             {
                 self.digest_flink.ok_or(ONLY_SPARK)?;
-                let jobs = cluster.chosen(&self.access.selection)?;
+                let jobs = cluster.list(&self.access.selection)?;
                 return Ok(Listed::Flink(Box::new(cluster), jobs));
             }
             let found = found.map_err(|error| error.to_string())?;
+            if let [(_, Some(attempt))] = &found.logs[..]
+                && let Some(ui) = SparkUi::of(remote, url, attempt).map_err(|error| error.to_string())?
+            {
+                return Ok(Listed::Driver(Box::new(ui), attempt.url.clone()));
+            }
             found.logs.iter().for_each(|(log, _)| self.progress.expect(log.size()));
             return Ok(Listed::Remote(found));
         }
@@ -120,20 +172,33 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F, T> {
     }
 
     fn read_all(&self, listed: Listed) -> Loaded<T> {
-        let loaded = match listed {
-            Listed::Local(logs) => in_parallel(logs, |log| self.read(log, None)),
+        self.read_each(listed, |_, loaded| loaded).into_iter().flatten().collect()
+    }
+
+    fn read_each<O: Send>(&self, listed: Listed, take: impl Fn(Edition, Loaded<T>) -> O + Sync) -> Vec<O> {
+        let read = |log: Log, served: Option<&Attempt>| take(Edition::of(&log, served), self.read(log, served));
+        match listed {
+            Listed::Local(logs) => in_parallel(logs, |log| read(log, None)),
             Listed::Remote(found) => fetch_and_read(
                 [found.requests, core_count()],
                 found.logs,
                 |(log, _)| log.fetch(),
-                |(log, served)| self.read(log, served.as_ref()),
+                |(log, served)| read(log, served.as_ref()),
             ),
             Listed::Flink(cluster, jobs) => {
-                let measured = jobs.iter().map(|job| cluster.url_of(&job.id)).zip(cluster.measure(&jobs));
-                measured.map(|(url, job)| vec![self.digest_job(job.map_err(|error| error.to_string()), &url)]).collect()
+                let read = |(listed, job): (&longpole_flink::Listed, Result<Job, longpole_flink::Error>)| {
+                    let edition = cluster.edition(listed);
+                    let loaded = vec![self.digest_job(job.map_err(|error| error.to_string()), &edition.name)];
+                    take(edition, loaded)
+                };
+                jobs.iter().zip(cluster.measure(&jobs)).map(read).collect()
             }
-        };
-        loaded.into_iter().flatten().collect()
+            Listed::Driver(ui, url) => {
+                let run = Driver::new(*ui, STAGES_IN_DETAIL).poll().map_err(|it| unreadable(&url, &it.reason));
+                let loaded = vec![run.map(|run| (self.digest)(run, &url))];
+                vec![take(Edition { name: url, version: 0, bytes: 0 }, loaded)]
+            }
+        }
     }
 
     fn digest_job(&self, job: Result<Job, String>, name: &str) -> Result<T, Unreadable> {
@@ -177,6 +242,20 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F, T> {
     }
 }
 
+/// What is running at `source`, if it is a Spark driver's UI or a Flink cluster.
+pub fn running_at(source: &Path, access: &Access) -> Result<Option<Either<SparkUi, flink::Jobs>>, Unreadable> {
+    if !url_of(source).is_some_and(longpole_remote::HistoryServer::may_be_at) {
+        return Ok(None);
+    }
+    let loader = Loader::new(access, &Progress::default(), |_, _: &str| ()).with_flink(&|_, _| ());
+    let running = loader.list(&[source.to_owned()]).and_then(|listed| match listed {
+        Listed::Driver(ui, _) => Ok(Some(Either::Spark(*ui))),
+        Listed::Flink(cluster, jobs) => Ok(Some(Either::Flink((*cluster, flink::current(jobs, &access.selection)?)))),
+        _ => Ok(None),
+    });
+    running.map_err(|error| unreadable(&source.to_string_lossy(), &error))
+}
+
 fn core_count() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
@@ -195,7 +274,7 @@ fn for_sources<I: Send, O: Send>(any_remote: bool, items: Vec<I>, work: impl Fn(
     if any_remote { on_threads(SOURCES_AT_A_TIME, items, work) } else { in_parallel(items, work) }
 }
 
-fn url_of(source: &Path) -> Option<&str> {
+pub fn url_of(source: &Path) -> Option<&str> {
     source.to_str().filter(|source| longpole_remote::is_url(source) && !source.starts_with("file:"))
 }
 

@@ -2,12 +2,14 @@
 
 mod compare;
 mod inspect;
+mod live;
 pub(crate) mod phrases;
 mod predict;
 pub(crate) mod sheet;
 
 pub use compare::compare;
 pub use inspect::inspect;
+pub use live::{progress_json, progress_line, view};
 pub use predict::predict;
 pub use sheet::Sheet;
 

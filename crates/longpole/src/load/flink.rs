@@ -9,6 +9,7 @@ use longpole_remote::Remote;
 use longpole_remote::http::{Client, Request};
 use url::Url;
 
+use super::Edition;
 use super::threads::on_threads;
 use crate::access::Selection;
 use crate::terminal;
@@ -22,6 +23,8 @@ const LONGEST_SETTLE: Duration = Duration::from_millis(3200);
 const REQUESTS: usize = 6;
 const JOBS_AT_A_TIME: usize = 3;
 const MAX_ARCHIVE_BYTES: u64 = 2 << 30;
+
+pub type Jobs = (Cluster, Vec<Listed>);
 
 pub struct Cluster {
     client: Client,
@@ -78,19 +81,10 @@ impl Cluster {
         Ok(jobs)
     }
 
-    /// As [`Self::list`], but where nothing is selected and some jobs run, only those.
-    pub fn chosen(&self, selection: &Selection) -> Result<Vec<Listed>, String> {
-        let mut jobs = self.list(selection)?;
-        let ended = jobs.iter().filter(|job| job.ended).count();
-        if selection.is_everything() && jobs.is_empty() {
-            return Err("this Flink cluster has no job".to_owned());
-        }
-        if selection.is_everything() && (1..jobs.len()).contains(&ended) {
-            let ended = longpole_model::units::counted(ended as u64, "ended job");
-            terminal::note(&format!("left out {ended}; choose by --app, --name or --since to have those too"));
-            jobs.retain(|job| !job.ended);
-        }
-        Ok(jobs)
+    /// A running job is a new edition each minute, and an ended one never changes.
+    pub(super) fn edition(&self, job: &Listed) -> Edition {
+        let version = if job.ended { 1 } else { 2 + crate::now_ms().unsigned_abs() / super::SERVED_LOG_MS };
+        Edition { name: self.url_of(&job.id), version, bytes: 0 }
     }
 
     /// One sample of each job, with fresh metrics if Flink gives them. `earlier` are those that it must not repeat.
@@ -133,6 +127,20 @@ impl Cluster {
             };
         jobs.iter().zip(first).map(job).collect()
     }
+}
+
+/// Where nothing is selected and some jobs run, only those.
+pub(super) fn current(mut jobs: Vec<Listed>, selection: &Selection) -> Result<Vec<Listed>, String> {
+    let ended = jobs.iter().filter(|job| job.ended).count();
+    if selection.is_everything() && jobs.is_empty() {
+        return Err("this Flink cluster has no job".to_owned());
+    }
+    if selection.is_everything() && (1..jobs.len()).contains(&ended) {
+        let ended = longpole_model::units::counted(ended as u64, "ended job");
+        terminal::note(&format!("left out {ended}; choose by --app, --name or --since to have those too"));
+        jobs.retain(|job| !job.ended);
+    }
+    Ok(jobs)
 }
 
 /// The root of the API, and the job in the path or in the web UI's fragment.

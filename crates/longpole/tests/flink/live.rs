@@ -7,8 +7,8 @@ use crate::server::{Request, Response, Server};
 use crate::support::*;
 
 /// As Flink does, it has no metrics until it is asked, and fresh ones only when it is asked ten seconds later.
-pub fn cluster([earlier, latest]: [Replies; 2], prefix: &'static str) -> Server {
-    let mut unfetched = earlier.clone();
+pub fn cluster(moments: Vec<Replies>, prefix: &'static str) -> Server {
+    let mut unfetched = moments[0].clone();
     unfetched.replace("-complete\":true", "-complete\":false");
     let refreshes = Mutex::new(Vec::<Instant>::new());
     Server::new(move |request: &Request| {
@@ -19,7 +19,7 @@ pub fn cluster([earlier, latest]: [Replies; 2], prefix: &'static str) -> Server 
             refreshes.push(Instant::now());
         }
         let query = request.query.get("get").map(|names| format!("?get={names}")).unwrap_or_default();
-        let replies = [&unfetched, &earlier, &latest][done.min(2)];
+        let replies = done.min(moments.len()).checked_sub(1).map_or(&unfetched, |at| &moments[at]);
         replies
             .answer(&format!("{path}{query}"))
             .map_or(Response::new(404, r#"{"errors":["Not found"]}"#), Response::json)
@@ -29,7 +29,7 @@ pub fn cluster([earlier, latest]: [Replies; 2], prefix: &'static str) -> Server 
 #[test]
 fn a_pasted_page_is_diagnosed_from_two_samples_within_15_seconds() {
     let recording = recording("2.3.0", "bottleneck");
-    let (job, server) = (recording[0].job(), cluster(recording, "/proxy/flink"));
+    let (job, server) = (recording[0].job(), cluster(recording.into(), "/proxy/flink"));
     let (folder, started) = (Folder::new(), Instant::now());
     let url = format!("{}/proxy/flink/#/job/running/{job}/overview", server.url);
     let mut command = folder.command(&["diagnose", "--format", "json", &url]);
@@ -53,7 +53,7 @@ fn a_pasted_page_is_diagnosed_from_two_samples_within_15_seconds() {
 fn a_young_job_gets_its_statement_without_the_wait() {
     let mut recording = recording("1.20.5", "bottleneck");
     recording[0].at(&recording[1].job()).for_each(|job| job["duration"] = json!(4000));
-    let (server, started) = (cluster(recording, ""), Instant::now());
+    let (server, started) = (cluster(recording.into(), ""), Instant::now());
     let ran = Folder::new().run(&["diagnose", "--fail-on", "warning", &server.url]).exits(0);
     assert!(ran.stdout.contains("too young") && started.elapsed() < Duration::from_secs(8), "{}", ran.stdout);
 }
@@ -64,7 +64,7 @@ fn what_cannot_be_read_is_named() {
     let serve = |edit: fn(&mut Replies)| {
         let mut replies = replies.clone();
         edit(&mut replies);
-        cluster([replies.clone(), replies], "")
+        cluster(vec![replies], "")
     };
     let refuses = |url: &str, phrase: &str| drop(Folder::new().run(&["diagnose", url]).refuses(&[phrase]));
     refuses(&format!("{}/#/job/{}", serve(|_| {}).url, "0".repeat(32)), "give its archive");

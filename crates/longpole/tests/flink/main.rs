@@ -2,6 +2,7 @@
 
 mod check;
 mod commands;
+mod following;
 mod live;
 mod rules;
 #[allow(dead_code)]
