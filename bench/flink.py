@@ -31,13 +31,15 @@ def enlarged(recorded: Replies, operators: int, parallelism: int) -> Replies:
     vertices: list[Replies] = []
     plan = []
     for number, model in enumerate([source, *[middle] * (operators - 2), last]):
-        own = {"id": f"{number:032x}", "name": f"{model['name']} {number}", "parallelism": parallelism}
+        own: Replies = {"id": f"{number:032x}", "name": f"{model['name']} {number}", "parallelism": parallelism}
         inputs = [it | {"id": vertices[-1]["id"]} for it in nodes[model["id"]].get("inputs", [])]
         vertices.append(model | own)
         plan.append(nodes[model["id"]] | {"id": own["id"], "inputs": inputs})
         for path, reply in recorded.items():
             if path.endswith(f"vertices/{model['id']}"):
-                reply = reply | own | {"subtasks": [reply["subtasks"][0] | {"subtask": at} for at in range(parallelism)]}
+                reply = (
+                    reply | own | {"subtasks": [reply["subtasks"][0] | {"subtask": at} for at in range(parallelism)]}
+                )
             elif path.endswith((f"{model['id']}/watermarks", f"{model['id']}/metrics?get")):
                 reply = [it | {"id": f"{at}{it['id'][1:]}"} for at in range(parallelism) for it in reply]
             elif "/details/" in path and model["id"] in reply.get("tasks", {}):

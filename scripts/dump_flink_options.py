@@ -30,7 +30,9 @@ def options_in(lib: str) -> dict[str, Option]:
     lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
     options: dict[str, Option] = {}
     # Where a key is declared twice, the declaration that is not deprecated comes last and wins.
-    for key, java_type, deprecated, *older in sorted((line.split("\t") for line in lines), key=lambda it: it[2] != "true"):
+    for key, java_type, deprecated, *older in sorted(
+        (line.split("\t") for line in lines), key=lambda it: it[2] != "true"
+    ):
         kind = java_type if "|" in java_type else TYPES.get(java_type, "text")
         options[key] = Option(kind, deprecated == "true")
         for name in older:

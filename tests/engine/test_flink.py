@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from workloads import longpole
 from workloads.engine import WorkloadError
-from workloads.flink.cluster import SECRET, VERSIONS, Cluster, cluster, wait_until
+from workloads.flink.cluster import SECRET, VERSIONS, Cluster, cluster
 from workloads.longpole import Json
 
 EVERYTHING = os.environ.get("LONGPOLE_ALL_ENGINE_TESTS") == "1"
@@ -126,6 +126,6 @@ class Flink(unittest.TestCase):
             with self.assertRaisesRegex(WorkloadError, "Cannot map checkpoint/savepoint state"):
                 flink.submit(with_settings("added-uids", savepoint))
             (bridge,) = flink.submit(with_settings("added-uids", savepoint | {f"{it}-hash": old for old, it in named}))
-            wait_until("it has a checkpoint", lambda f=flink, job=bridge: f.get(f"/jobs/{job}/checkpoints")["counts"]["completed"])
+            flink.wait_for_checkpoint(bridge)
             (final,) = flink.submit(with_settings("added-uids", {"execution.state-recovery.path": flink.stop(bridge)}))
             self.assertEqual(flink.get(f"/jobs/{final}/checkpoints")["counts"]["restored"], 1)

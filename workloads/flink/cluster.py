@@ -99,6 +99,9 @@ class Cluster:
         wait_until("the savepoint is written", lambda: self.get(path)["status"]["id"] == "COMPLETED")
         return str(self.get(path)["operation"]["location"])
 
+    def wait_for_checkpoint(self, job: str) -> None:
+        wait_until("the job has a checkpoint", lambda: self.get(f"/jobs/{job}/checkpoints")["counts"]["completed"])
+
     def wait_for_age(self, jobs: Iterable[str], seconds: float) -> None:
         for job in jobs:
             time.sleep(max(0, seconds - self.get(f"/jobs/{job}")["duration"] / 1000))

@@ -22,19 +22,25 @@ SMALL = {"taskmanager.memory.process.size": "1g"}
 FEW_BUFFERS = {"taskmanager.memory.network.min": "8m", "taskmanager.memory.network.max": "8m"}
 # Jobs that would disturb the others' TaskManager get a cluster of their own.
 GROUPS: dict[str, tuple[dict[str, str], str]] = {
-    "load": ({}, "healthy bottleneck two-bottlenecks unknown-demand one-chain hot-key key-groups healthy-hot-key finite"),
+    "load": (
+        {},
+        "healthy bottleneck two-bottlenecks unknown-demand one-chain hot-key key-groups healthy-hot-key finite",
+    ),
     "state": (
         {},
         "healthy-sql healthy-light healthy-windows healthy-idleness healthy-no-checkpoints uneven-partitions "
         "few-partitions idle-partition idle-beside-busy barriers-queue slow-snapshot growing-state restarts "
         "overprovisioned no-uids batch hot-counts expiring-checkpoints",
     ),
+    "branches": ({}, "side-output shared-stream healthy-union union-without-uids"),
     "computing": (SMALL, "computing"),
     "failing": (SMALL | FEW_BUFFERS, "out-of-memory few-buffers"),
     "heap": (SMALL, "full-heap"),
 }
 ARCHIVED = {"healthy", "bottleneck", "hot-key", "finite", "batch", "restarts", "out-of-memory", "no-uids"}
-KEPT_METRICS = re.compile(r"pendingRecords|currentOffset|Watermark$|\.numRecordsOut$|^numRestarts|^Status\.(JVM|Shuffle)")
+KEPT_METRICS = re.compile(
+    r"pendingRecords|currentOffset|Watermark$|\.numRecordsOut$|^numRestarts|^Status\.(JVM|Shuffle)"
+)
 AGE_SECONDS = 24
 REFRESH_SECONDS = 10.2
 

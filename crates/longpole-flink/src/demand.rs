@@ -23,7 +23,7 @@ pub(crate) fn of(sample: &Sample, load: &Load) -> Vec<Demand> {
     let mut consumers = vec![0; sample.vertices.len()];
     sample.vertices.iter().flat_map(|vertex| &vertex.inputs).for_each(|input| consumers[input.from] += 1);
     let mut demands: Vec<Demand> = Vec::new();
-    for (vertex, own) in sample.vertices.iter().zip(&load.vertices) {
+    for (at, (vertex, own)) in sample.vertices.iter().zip(&load.vertices).enumerate() {
         let copies =
             |input: &Input| if input.exchange == Exchange::Broadcast { vertex.parallelism.into() } else { 1.0 };
         let sent = |input: &Input| load.vertices[input.from].written() * copies(input);
@@ -32,6 +32,7 @@ pub(crate) fn of(sample: &Sample, load: &Load) -> Vec<Demand> {
         let read = own.read().unwrap_or(0.0);
         let from_shared = read - sole.into_iter().map(sent).sum::<f64>();
         let part_of_shared = share(from_shared, shared.into_iter().map(sent).sum()).clamp(0.0, 1.0);
+        let part_of_shared = part_of_shared.max(left_by_siblings(sample, load, at).unwrap_or(0.0));
         let mut demand = if vertex.is_source() { of_source(own) } else { Demand::default() };
         for input in &vertex.inputs {
             let (upstream, rates) = (demands[input.from], &load.vertices[input.from]);
@@ -47,6 +48,21 @@ pub(crate) fn of(sample: &Sample, load: &Load) -> Vec<Demand> {
         demands.push(demand);
     }
     demands
+}
+
+/// A saturated vertex reads less than it is sent while buffers fill, so its part of a shared input is told by the
+/// others: all of it if one of them also gets all, or else what they leave.
+fn left_by_siblings(sample: &Sample, load: &Load, at: usize) -> Option<f64> {
+    let [input] = sample.vertices[at].inputs[..] else { return None };
+    let is_saturated = |it: usize| load.vertices[it].busiest() >= Some(SATURATED);
+    let written = Some(load.vertices[input.from].written()).filter(|&written| written > 0.0 && is_saturated(at))?;
+    let part = |it: usize| {
+        let is_telling = !is_saturated(it)
+            && matches!(sample.vertices[it].inputs[..], [only] if only.exchange != Exchange::Broadcast);
+        Some(load.vertices[it].read().filter(|_| is_telling)? / written)
+    };
+    let parts = sample.consumers(input.from).filter(|&it| it != at).map(part).collect::<Option<Vec<_>>>()?;
+    Some(if parts.iter().any(|&part| part >= 0.99) { 1.0 } else { 1.0 - parts.iter().sum::<f64>() })
 }
 
 fn of_source(load: &VertexLoad) -> Demand {

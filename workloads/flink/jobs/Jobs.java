@@ -32,6 +32,7 @@ public class Jobs {
     private final Configuration options = new Configuration();
     private final StreamExecutionEnvironment env;
     private boolean uids = true;
+    private int sinks;
 
     public static void main(String[] arguments) throws Exception {
         for (String job : Arrays.copyOfRange(arguments, 1, arguments.length)) {
@@ -97,7 +98,7 @@ public class Jobs {
     private <T> void write(DataStream<T> events) {
         var sink = events.sinkTo(new DiscardingSink<>()).name("out").setParallelism(events.getParallelism());
         if (uids) {
-            sink.uid("out");
+            sink.uid("out-" + sinks++);
         }
     }
 
@@ -184,6 +185,20 @@ public class Jobs {
             }
             case "unknown-demand" -> write(await("lookup", 1, 10, await("clean", 1, 0, parse(generate(300), 0, 8000).rebalance())));
             case "one-chain" -> write(await("lookup", 1, 10, parse(read(1, 50, 50, 50, 50), 0, 100)));
+            case "side-output" -> {
+                var parsed = named("split", 1, parse(read(1, 300), 0, 0).process(new Operators.Divert(), EVENT));
+                write(await("rejects", 1, 5, parsed.getSideOutput(Operators.Divert.TENTH).rebalance()));
+                write(enrich(2, 10, parsed));
+            }
+            case "shared-stream" -> {
+                var events = parse(read(1, 200), 0, 0);
+                write(await("audit", 1, 0, events.rebalance()));
+                write(enrich(1, 10, events));
+            }
+            case "healthy-union", "union-without-uids" -> {
+                uids = name.equals("healthy-union");
+                write(enrich(2, 10, parse(read(1, 60), 0, 100).union(named("decode", 1, generate(40).map(new Operators.Parse(500, 0, 100), EVENT)))));
+            }
             case "computing" -> {
                 var events = parse(read(1, 200), 0, 8000).rebalance();
                 write(named("score", 1, events.map(new Operators.Compute<>(10), EVENT)).disableChaining());

@@ -8,6 +8,9 @@ import org.apache.flink.api.java.tuple.Tuple2;
 import org.apache.flink.runtime.state.FunctionInitializationContext;
 import org.apache.flink.runtime.state.FunctionSnapshotContext;
 import org.apache.flink.streaming.api.checkpoint.CheckpointedFunction;
+import org.apache.flink.streaming.api.functions.ProcessFunction;
+import org.apache.flink.util.Collector;
+import org.apache.flink.util.OutputTag;
 
 /** What the jobs are made of. An event is a key and a payload. Work is a sleep, so that many jobs share two cores. */
 final class Operators {
@@ -34,6 +37,19 @@ final class Operators {
         public T map(T event) {
             for (long end = System.nanoTime() + (long) (ms * 1e6); System.nanoTime() < end; ) {}
             return event;
+        }
+    }
+
+    /** Sends a tenth of the keys to a side output. */
+    static class Divert extends ProcessFunction<Tuple2<Long, byte[]>, Tuple2<Long, byte[]>> {
+        static final OutputTag<Tuple2<Long, byte[]>> TENTH = new OutputTag<>("tenth") {};
+
+        public void processElement(Tuple2<Long, byte[]> event, Context context, Collector<Tuple2<Long, byte[]>> rest) {
+            if (event.f0 % 10 == 0) {
+                context.output(TENTH, event);
+            } else {
+                rest.collect(event);
+            }
         }
     }
 

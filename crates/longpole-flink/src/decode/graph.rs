@@ -125,14 +125,16 @@ fn traits(description: &str) -> Traits {
     Traits {
         sql,
         event_time: has(&["EventTime", "isRowTime=true", "Interval Join", "IntervalJoin", "order=[ROWTIME]"])
-            || (sql && has(&["time_col=", "WindowAggregate(", "TemporalJoin("]) && !has(&["proctime", "PROCTIME"])),
+            || (sql
+                && has(&["time_col=", "WindowAggregate(", "TemporalJoin(", "OverAggregate(", "Match("])
+                && !has(&["proctime", "PROCTIME"])),
         window: has(&["Window(", "WindowAggregate(", "WindowJoin("]),
         window_ms: length.and_then(|length| length.parse().ok()),
         join: has(&["Join", "CoGroup", "Co-Keyed", "KeyedCoProcess", "Co-Process", "Co-Flat Map", "Co-Map"]),
         lookup: has(&["LookupJoin("]),
         distinct: sql && has(&["DISTINCT"]),
         group_aggregate: sql && has(&["GroupAggregate("]),
-        asynchronous: has(&["async wait operator", "async=["]),
+        asynchronous: has(&["async", "Async"]),
         sink: has(&["Sink", ": Writer"]),
     }
 }

@@ -152,7 +152,7 @@ fn against_waiting(cx: &Context<'_>, at: usize, is_certain: bool) -> Vec<Fix> {
         None
     } else {
         let text = lead(
-            "overlap the calls with async I/O, or keep the answers in a lookup cache.",
+            "overlap the calls with async I/O (or raise its capacity), or keep the answers in a lookup cache.",
             "it calls a database or a service",
         );
         let fix = Fix::code(text)

@@ -53,7 +53,8 @@ fn found(cx: &Context<'_>, flow: &Flow<'_>, earlier: &Sample, source: usize, sta
     let at = stalled.iter().copied().find(|&at| cx.vertex(at).traits.event_time).or(stalled.first().copied())?;
     let held = watermark(cx.vertex(at))?;
     let advances = |it: usize| cx.vertex(it).newest_watermark > earlier.vertices[it].newest_watermark;
-    let is_used = cx.vertex(at).traits.event_time || advances(source);
+    // A SQL plan names every use of event time, but a function of the user's can set timers unseen.
+    let is_used = cx.vertex(at).traits.event_time || (advances(source) && !cx.vertex(at).traits.sql);
     let newest = flow.upstream(at).into_iter().filter_map(|it| cx.vertex(it).newest_watermark).max();
     let behind_ms = newest.filter(|_| held > Timestamp::MIN).map(|newest| newest.saturating_sub(held));
     let is_idle = |index: &usize| own.subtasks[*index].read == Some(0.0) && vertex.subtasks[*index].running;
@@ -64,8 +65,10 @@ fn found(cx: &Context<'_>, flow: &Flow<'_>, earlier: &Sample, source: usize, sta
         .filter(|(name, at)| before.offsets.get(*name) == Some(at))
         .map(|it| it.0.as_str())
         .collect();
-    // Where the idle partition shares its subtask with busy ones, no newer watermark is ever sent.
-    let is_near = behind_ms.is_some_and(|ms| ms < BEHIND_MS) && (advances(source) || idle_partitions.is_empty());
+    // Where the idle partition shares its subtask with busy ones, no newer watermark is sent, and only the clock tells.
+    let is_old =
+        !advances(source) && !idle_partitions.is_empty() && cx.sample.now_ms().saturating_sub(held) > 2 * BEHIND_MS;
+    let is_near = behind_ms.is_some_and(|ms| ms < BEHIND_MS) && !is_old;
     let never_sent = vertex.newest_watermark.is_none() && held == Timestamp::MIN;
     let has_idle = idle_subtasks > 0 || !idle_partitions.is_empty();
     if !is_used || is_near || !(has_idle || never_sent) {

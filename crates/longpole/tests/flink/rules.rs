@@ -247,3 +247,29 @@ fn a_source_that_sleeps_in_its_reader_and_has_no_lag_is_no_bottleneck() {
     });
     assert_eq!((&diagnosis.findings[..], diagnosis.dataflow.unwrap().operators[0].busy_share), (&[][..], Some(1.0)));
 }
+
+#[test]
+fn a_branch_s_demand_counts_what_still_queues_for_it() {
+    for (name, demand) in [("side-output", 270.0), ("shared-stream", 200.0)] {
+        each_version(name, |diagnosis| {
+            let finding = first(diagnosis, "flink-bottleneck");
+            assert_eq!(finding.operators, ["enrich -> out: Writer"]);
+            assert_near(number(finding, "demand_per_second"), demand);
+        });
+    }
+}
+
+#[test]
+fn a_missing_uid_is_found_behind_two_inputs() {
+    each_version("union-without-uids", |diagnosis| {
+        assert_eq!((rules(diagnosis), diagnosis.findings[0].operators.len()), (vec!["flink-missing-uid"], 3));
+    });
+}
+
+#[test]
+fn a_sql_operator_without_event_time_needs_no_watermark() {
+    let grouped = |replies: &mut Replies| {
+        replies.replace("Window(TumblingEventTimeWindows(5000), EventTimeTrigger,", "[3]:GroupAggregate(")
+    };
+    assert_eq!(rules(&edited("2.3.0", "idle-partition", grouped)), [""; 0]);
+}
