@@ -19,7 +19,7 @@ class Tuning(unittest.TestCase):
         self.root = self.enterContext(workspace())
 
     def longpole(self, version, options, command):
-        environment = Engine(version).environment() | {"LONGPOLE_HOME": str(self.root / "home")}
+        environment = Engine(version).environment() | {"LONGPOLE_HOME": str(self.root / "Application Support")}
         arguments = [longpole.binary(), *options, "--", *command]
         return subprocess.run(arguments, cwd=self.root, env=environment, capture_output=True, text=True)
 

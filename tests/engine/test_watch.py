@@ -32,10 +32,12 @@ class Watching(unittest.TestCase):
         engine, self.port = Engine(version), free_port()
         self.root = self.enterContext(workspace())
         command = engine.command(self.root, CONF | {"spark.ui.port": str(self.port)} | (conf or {}), [JOB])
+        os.mkfifo(self.root / "orders")
         said = self.enterContext((self.root / "driver.txt").open("w"))
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": said, "text": True}
+        pipes = {"stdout": subprocess.PIPE, "stderr": said, "text": True}
         self.driver = self.enterContext(subprocess.Popen(command, cwd=self.root, env=engine.environment(), **pipes))
         self.assertIn(str(self.port), self.driver.stdout.readline())
+        self.orders = self.enterContext((self.root / "orders").open("w"))
         return f"http://127.0.0.1:{self.port}"
 
     def watch(self, url, *options):
@@ -53,14 +55,14 @@ class Watching(unittest.TestCase):
     def run_job(self, name, outcome="done"):
         """The alerts that came while it ran."""
         started = time.time() * 1000
-        print(name, file=self.driver.stdin, flush=True)
+        print(name, file=self.orders, flush=True)
         said, ended = self.driver.stdout.readline().split()
         self.assertEqual(said, outcome)
         time.sleep(2.5)
         return [alert for alert in self.events("alert", since=started) if alert["time_ms"] < int(ended)]
 
     def stop(self):
-        self.driver.stdin.close()
+        self.orders.close()
         status = self.watcher.wait(90)
         self.assertEqual(len(self.events("ended")), 1)
         return status

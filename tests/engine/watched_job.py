@@ -1,7 +1,6 @@
-"""A driver that runs whichever job is named on its input, and says when each has ended."""
+"""A driver that runs whichever job is named in the pipe `orders`, and says when each has ended."""
 
 import os
-import sys
 import time
 
 from py4j.protocol import Py4JJavaError
@@ -68,11 +67,12 @@ def lagging():
 
 
 print(spark.sparkContext.uiWebUrl, flush=True)
-for line in sys.stdin:
-    try:
-        globals()[line.strip()]()
-        outcome = "done"
-    except Py4JJavaError as error:
-        outcome = "killed" if "killed via Web UI" in str(error) else "failed"
-    print(outcome, int(time.time() * 1000), flush=True)
+with open("orders") as orders:
+    for line in orders:
+        try:
+            globals()[line.strip()]()
+            outcome = "done"
+        except Py4JJavaError as error:
+            outcome = "killed" if "killed via Web UI" in str(error) else "failed"
+        print(outcome, int(time.time() * 1000), flush=True)
 spark.stop()

@@ -1,6 +1,7 @@
 //! Reconciles the findings' settings into one set that is safe to paste.
 
 use longpole_model::OperatorKind::{Adapter, Codegen, Filter, Project};
+use longpole_model::describe::partition_dependent;
 use longpole_model::diagnosis::Recommended;
 use longpole_model::redact::HIDDEN;
 use longpole_model::settings::{self as key};
@@ -13,24 +14,17 @@ use rustc_hash::FxHashSet;
 use crate::context::Context;
 use crate::rules::lint_target;
 
-/// Expressions whose values depend on how rows are partitioned.
-const PARTITION_DEPENDENT: [&str; 7] = [
-    "rand(",
-    "randn(",
-    "monotonically_increasing_id(",
-    "spark_partition_id(",
-    "SPARK_PARTITION_ID(",
-    "uuid(",
-    "Sample ",
-];
-
 const PARTITION_DEPENDENT_CALLS: [&str; 4] = ["sample", "randomSplit", "sampleByKey", "zipWithUniqueId"];
 
 /// An expression or call of the job whose values change with the partitioning.
-pub fn depends_on_partitioning<'a>(cx: &'a Context<'a>) -> Option<&'static str> {
-    Guard { cx, partition_dependent: None }
-        .partition_dependent()
-        .map(|(expression, _)| expression.trim_end_matches(['(', ' ']))
+pub fn depends_on_partitioning<'a>(cx: &'a Context<'a>) -> Option<&'a str> {
+    Guard { cx, partition_dependent: None }.partition_dependent().map(|(expression, _)| expression)
+}
+
+/// Whether a setting decides which rows share a partition.
+pub fn moves_rows(name: &str) -> bool {
+    ["spark.sql.adaptive.", "spark.sql.files.", "spark.sql.cbo."].iter().any(|family| name.starts_with(family))
+        || [key::SHUFFLE_PARTITIONS, key::DEFAULT_PARALLELISM, key::BROADCAST_THRESHOLD].contains(&name)
 }
 
 /// Takes each serious finding's first safe fix, in rank order, unless it clashes with one taken before.
@@ -81,18 +75,14 @@ fn withhold_settings(finding: &mut Finding) {
 
 struct Guard<'a> {
     cx: &'a Context<'a>,
-    partition_dependent: Option<Option<(&'static str, bool)>>,
+    partition_dependent: Option<Option<(&'a str, bool)>>,
 }
 
-impl Guard<'_> {
+impl<'a> Guard<'a> {
     /// Keeps out of the recommended set what could change a result or cannot take effect.
     fn mark_if_unsafe(&mut self, fix: &mut Fix) {
         let run = self.cx.run;
         let sets = |wanted: &dyn Fn(&str) -> bool| fix.settings.iter().any(|change| wanted(change.key()));
-        let moves_rows = |name: &str| {
-            ["spark.sql.adaptive.", "spark.sql.files.", "spark.sql.cbo."].iter().any(|family| name.starts_with(family))
-                || [key::SHUFFLE_PARTITIONS, key::DEFAULT_PARALLELISM, key::BROADCAST_THRESHOLD].contains(&name)
-        };
         let is_stateful =
             || run.streams.iter().flat_map(|stream| &stream.batches).any(|batch| batch.state_rows.is_some());
         let risk = if sets(&|name| name == key::SHUFFLE_PARTITIONS) && is_stateful() {
@@ -100,10 +90,7 @@ impl Guard<'_> {
         } else if let Some((expression, movable)) = sets(&moves_rows).then(|| self.partition_dependent()).flatten()
             && (movable || sets(&|name| name == key::DEFAULT_PARALLELISM))
         {
-            format!(
-                "the job uses {}, whose values change with the partitioning.",
-                expression.trim_end_matches(['(', ' '])
-            )
+            format!("the job uses {expression}, whose values change with the partitioning.")
         } else {
             return;
         };
@@ -112,21 +99,22 @@ impl Guard<'_> {
     }
 
     /// One such expression in the run, and whether any of them is above a file scan or a shuffle rather than a plain range.
-    fn partition_dependent(&mut self) -> Option<(&'static str, bool)> {
+    fn partition_dependent(&mut self) -> Option<(&'a str, bool)> {
         *self.partition_dependent.get_or_insert_with(|| {
             let rdds = self.cx.run.stages.iter().flat_map(|stage| &stage.rdds).filter_map(|rdd| rdd.scope.as_deref());
             let of_rdds = rdds.filter_map(|scope| PARTITION_DEPENDENT_CALLS.into_iter().find(|call| *call == scope));
             let plans = self.cx.run.queries.iter().map(|query| &query.plan);
             let uses = plans.flat_map(|plan| {
                 plan.operators.iter().enumerate().filter_map(move |(at, operator)| {
-                    let expression =
-                        PARTITION_DEPENDENT.into_iter().find(|expression| operator.text.contains(expression))?;
+                    let expression = partition_dependent(&operator.text)?;
                     let fixed =
                         |it: &Operator| matches!(it.kind, Project | Filter | Codegen | Adapter) || &*it.name == "Range";
                     Some((expression, !plan.subtree(at).skip(1).all(|below| fixed(&plan[below]))))
                 })
             });
-            uses.chain(of_rdds.map(|call| (call, true))).max_by_key(|&(_, movable)| movable)
+            let hidden = self.cx.run.queries.iter().filter_map(|query| query.partition_dependent.as_deref());
+            uses.chain(of_rdds.map(|call| -> &'a str { call }).chain(hidden).map(|call| (call, true)))
+                .max_by_key(|&(_, movable)| movable)
         })
     }
 }

@@ -3,6 +3,27 @@
 use crate::units::shorten;
 use crate::{Operator, OperatorKind, Run, Stage};
 
+/// Expressions whose values depend on how rows are partitioned.
+const PARTITION_DEPENDENT: [&str; 11] = [
+    "rand(",
+    "randn(",
+    "random(",
+    "randstr(",
+    "uniform(",
+    "shuffle(",
+    "monotonically_increasing_id(",
+    "spark_partition_id(",
+    "SPARK_PARTITION_ID(",
+    "uuid(",
+    "Sample ",
+];
+
+/// The name of such an expression in a plan's text.
+pub fn partition_dependent(text: &str) -> Option<&'static str> {
+    let found = PARTITION_DEPENDENT.into_iter().find(|expression| text.contains(expression));
+    found.map(|expression| expression.trim_end_matches(['(', ' ']))
+}
+
 /// Splits at the commas that are outside all brackets.
 pub fn split_arguments(text: &str) -> Vec<&str> {
     let (mut parts, mut depth, mut start) = (Vec::new(), 0_i32, 0);
@@ -154,9 +175,14 @@ impl Operator {
 
     /// The first path that a scan reads.
     pub fn path(&self) -> Option<&str> {
-        let location = self.meta("Location").or_else(|| Some(self.text.split_once("Location: ")?.1))?;
-        let first = location.split_once('[')?.1.split([',', ']']).next()?;
-        (!first.is_empty()).then_some(first)
+        self.paths().next()
+    }
+
+    /// As many as Spark lists.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let location = self.meta("Location").or_else(|| Some(self.text.split_once("Location: ")?.1));
+        let listed = location.and_then(|location| location.split_once('[')?.1.split(']').next());
+        listed.unwrap_or_default().split(',').map(str::trim).filter(|path| !path.is_empty())
     }
 
     /// `delta` or `hudi`, whose folders also hold dead files and must not be read as plain Parquet.

@@ -21,6 +21,8 @@ pub struct Query {
     /// Session settings that differ from those at launch.
     pub overrides: SharedSettings,
     pub plan: Plan,
+    /// An expression such as `rand`, in a plan whose operators' own text is cut too short to show it.
+    pub partition_dependent: Option<Text>,
     /// Indexes into [`crate::Run::stages`].
     pub stages: Vec<usize>,
 }

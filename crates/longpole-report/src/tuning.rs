@@ -87,6 +87,7 @@ pub fn text(tuning: &Tuning, conf: &Conf<'_>, look: Look) -> String {
 fn headline(tuning: &Tuning) -> String {
     let runs = counted(tuning.trials.len() as u64, "run");
     match &tuning.best {
+        None if tuning.trials.is_empty() => "no run has finished.".to_owned(),
         None => format!("none of {runs} finished."),
         Some(_) if !tuning.rungs.is_empty() => {
             format!("{} measured in {runs}.", counted(tuning.rungs.len() as u64, "size"))

@@ -18,6 +18,10 @@ pub(crate) fn is_aggregate(name: &str) -> bool {
     among(AGGREGATES, name)
 }
 
+pub(crate) fn is_generator(name: &str) -> bool {
+    name.contains("explode") || among("inline inline_outer stack json_tuple", name)
+}
+
 pub(crate) fn is_built_in(name: &str) -> bool {
     is_aggregate(name) || among(OTHERS, name) || among(SYNTAX, name)
 }

@@ -6,6 +6,8 @@ use crate::syntax::{self, Parser, Script, StatementKind, SyntaxError};
 #[derive(Clone, Debug, Default)]
 pub struct Schema {
     tables: Vec<Table>,
+    /// Those that the script itself makes, which may be in another database than one of the same short name.
+    own: Vec<Table>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -90,14 +92,25 @@ impl Schema {
 
     /// This schema with the tables that a script makes or alters.
     pub(crate) fn with(&self, script: &Script<'_>) -> Self {
-        Self { tables: self.tables.iter().cloned().chain(tables(script).flatten()).collect() }
+        let switches_database = script
+            .statements
+            .iter()
+            .skip_while(|it| it.kind != StatementKind::Table)
+            .any(|it| it.kind == StatementKind::Use);
+        let mut own: Vec<_> = tables(script).flatten().collect();
+        own.iter_mut()
+            .filter(|table| switches_database && table.name.0.len() == 1)
+            .for_each(|table| table.columns.clear());
+        Self { tables: self.tables.clone(), own }
     }
 
     /// Empty unless every table that the name may mean has the same columns.
     pub(crate) fn columns(&self, name: &TableName) -> &[Column] {
-        let mut candidates = self.tables.iter().filter(|table| table.name.matches(name));
-        let first = candidates.next().map_or(&[][..], |table| &table.columns);
-        if candidates.all(|other| other.columns == first) { first } else { &[] }
+        let given = self.tables.iter().find(|table| table.name.matches(name));
+        let columns =
+            given.or(self.own.iter().find(|table| table.name == *name)).map_or(&[][..], |table| &table.columns);
+        let mut candidates = self.tables.iter().chain(&self.own).filter(|table| table.name.matches(name));
+        if candidates.all(|other| other.columns == columns) { columns } else { &[] }
     }
 }
 

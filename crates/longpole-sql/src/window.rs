@@ -3,7 +3,7 @@
 use longpole_model::rewrite::Remedy;
 
 use crate::edit::{Edit, edited};
-use crate::functions::{among, is_aggregate};
+use crate::functions::{among, is_aggregate, is_generator};
 use crate::heat::{Heat, all};
 use crate::scope::Bound;
 use crate::site::{Decision, MARK, Site};
@@ -129,6 +129,9 @@ impl Totals {
             } else if window.partition.len() != key.len() || !window.partition.iter().all(is_key) {
                 return Err(format!("{written} is partitioned by other columns than just these"));
             }
+            if script.names_a_field(call.span.to(window.span)) {
+                return Err(format!("the field that holds {written} would get another name; give it one with AS"));
+            }
             let is_alias = |name: &str| {
                 select
                     .items
@@ -146,6 +149,9 @@ impl Totals {
         let aggregates = site.own_calls().iter().any(|call| call.window.is_none() && is_aggregate(&call.name));
         if select.groups.is_some() || select.further_clauses || aggregates || select.correlated {
             return Err("the select also aggregates, has named windows or is a subquery in an expression".into());
+        }
+        if let Some(call) = site.own_calls().iter().find(|call| is_generator(&call.name)) {
+            return Err(format!("the window sees the rows that {}() makes", call.name));
         }
         if select.relations.len() > 1 || !select.views.is_empty() || script.is_costly(select.from) {
             return Err("its input is costly, and would be computed three times".into());

@@ -36,6 +36,12 @@ pub fn of_command(command: &[String]) -> Result<Declared, Unreadable> {
 }
 
 pub fn inherit(declared: &mut Declared, properties: &Path) -> Result<(), Unreadable> {
+    if properties.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir()) {
+        return Err(unreadable(
+            &properties.to_string_lossy(),
+            &"it is a pipe, so reading it would leave nothing for Spark",
+        ));
+    }
     match of_file(properties)? {
         Ok(defaults) => defaults.into_iter().for_each(|defaults| declared.inherit(defaults)),
         Err(ReadError::Empty) => {}

@@ -1,6 +1,7 @@
 //! Chooses a job's next trial, and judges it afterwards. It keeps no state: the trials so far are all that it needs.
 
 mod bounds;
+mod objection;
 mod proposals;
 mod side_effects;
 mod standing;
@@ -12,6 +13,7 @@ use longpole_model::{Run, Stage};
 use rustc_hash::FxHashMap;
 
 pub use bounds::Bounds;
+pub use objection::objection;
 pub use proposals::{Proposals, ladder, propose};
 pub use side_effects::{has_begun_to_write, unsafe_to_repeat};
 pub use standing::Standing;

@@ -5,12 +5,13 @@ use longpole_model::units::shorten;
 use longpole_model::{Operator, Run, Stage};
 
 /// Commands that change no data, by how their names start.
-const HARMLESS_COMMANDS: [&str; 16] = [
+const HARMLESS_COMMANDS: [&str; 17] = [
     "Add",
     "Analyze",
     "Cache",
     "ClearCache",
     "CreateDatabase",
+    "CreateDataSourceTableCommand",
     "CreateFunction",
     "CreateTableCommand",
     "CreateTempView",
@@ -70,7 +71,8 @@ fn repeated(run: &Run, operator: &Operator) -> Option<String> {
     let arguments = longpole_model::describe::split_arguments(text);
     let has = |mode: &str| arguments.contains(&mode);
     let target = arguments.first().map_or("", |target| target.trim());
-    let place = shorten(target, 100);
+    let path = arguments.iter().find_map(|argument| argument.strip_prefix("path=")).unwrap_or(target);
+    let place = shorten(path, 100);
     let overwrites = match name {
         // The first flag is `overwrite`.
         "InsertIntoHiveTable" => arguments.iter().find(|it| ["true", "false"].contains(it)) == Some(&"true"),
@@ -86,9 +88,9 @@ fn repeated(run: &Run, operator: &Operator) -> Option<String> {
         "SaveIntoDataSourceCommand" if class.contains("jdbc") => "it writes over JDBC".to_owned(),
         "SaveIntoDataSourceCommand" if class.contains("kafka") => "it writes to Kafka".to_owned(),
         "SaveIntoDataSourceCommand" if !class.contains("delta") => {
-            format!("it writes to {}, a sink that longpole does not know", place.split('@').next().unwrap_or_default())
+            format!("it writes to {}, a sink that longpole does not know", target.split('@').next().unwrap_or_default())
         }
-        _ if overwrites && reads(run, target) => format!("it overwrites {place}, which it also reads"),
+        _ if overwrites && reads(run, path) => format!("it overwrites {place}, which it also reads"),
         _ if overwrites => return None,
         _ if has("ErrorIfExists") || has("Ignore") => {
             format!("it creates {place}, which a second run would find in its way")
@@ -102,12 +104,10 @@ fn repeated(run: &Run, operator: &Operator) -> Option<String> {
 
 fn reads(run: &Run, target: &str) -> bool {
     let table = target.replace('`', "");
+    let folder = |path: &str| format!("{}/", path.trim_start_matches("file:").trim_matches('/'));
+    let overlaps = |read: &str| folder(read).starts_with(&folder(target)) || folder(target).starts_with(&folder(read));
     let is_target = |scan: &Operator| {
-        let in_folder = scan
-            .path()
-            .and_then(|path| path.strip_prefix(target))
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-        in_folder || scan.catalog_table() == Some(table.trim_start_matches("spark_catalog."))
+        scan.paths().any(overlaps) || scan.catalog_table() == Some(table.trim_start_matches("spark_catalog."))
     };
     let mut scans = run.queries.iter().flat_map(|query| &query.plan.operators).filter(|operator| operator.kind == Scan);
     !target.is_empty() && scans.any(is_target)

@@ -23,7 +23,8 @@ impl Filter {
         let compared_as = if parses { DataType::Double } else { data_type };
         let parse = |value: &String| {
             let mut bytes = Vec::new();
-            compared_as.parse(value.as_bytes(), &mut bytes).map(|()| bytes).ok_or_else(|| Error::Literal {
+            let parsed = compared_as.parse(value.as_bytes(), &mut bytes).filter(|()| compared_as.holds_exactly(value));
+            parsed.map(|()| bytes).ok_or_else(|| Error::Literal {
                 condition: condition.to_string(),
                 value: value.clone(),
                 data_type,

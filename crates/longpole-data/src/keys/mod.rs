@@ -128,5 +128,19 @@ fn describe(table: &Table, request: &Request, scan: Scan, counts: Counts) -> Res
     if let Some(spaced) = values.find(|value| scan.format == Format::Csv && value.trim() != *value) {
         profile.warnings.push(format!("spaces around a value are part of it, as in Spark: {:?}", shorten(spaced, 60)));
     }
+    for (at, column) in profile.columns.iter().enumerate() {
+        let mut values = profile.keys.iter().map(|key| key.values[at].as_deref());
+        let is_time = column.data_type == "date" || column.data_type.starts_with("timestamp");
+        let name = &column.name;
+        if request.cast_of(name).is_some() && values.clone().any(|value| value.is_none()) {
+            profile.warnings.push(format!("a value of {name} that is no {} counts as NULL", column.data_type));
+        }
+        if is_time && scan.format != Format::Csv && values.any(|value| value.is_some_and(|it| it < "1582-10-15")) {
+            profile.warnings.push(format!(
+                "{name} has dates before 1582, which ORC and older Parquet store in another calendar; \
+                 they may be days off and in another partition, unless you use --engine spark"
+            ));
+        }
+    }
     Ok(profile)
 }

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use longpole_model::describe::partition_dependent;
 use longpole_model::{Metric, Operator, Plan, Query, Settings, Status};
 use rustc_hash::FxHashMap;
 
 use super::{Fold, call_site};
 use crate::operator_kind::classify;
 use crate::wire::plan::{WirePlan, indexes};
-use crate::wire::sql::{DriverMetrics, QueryEnd, QueryReplanned, QueryStart};
+use crate::wire::sql::{DriverMetrics, QueryEnd, QueryReplanned, QueryStart, Unread};
 
 /// The value of a metric that nothing has reported yet. No count is this large.
 pub(super) const UNREPORTED: u64 = u64::MAX;
@@ -38,7 +39,7 @@ impl Fold {
         self.queries.by_id.get(&id).copied()
     }
 
-    pub(super) fn query_started(&mut self, start: QueryStart<'_>) {
+    pub(super) fn query_started(&mut self, mut start: QueryStart<'_>) {
         let started = self.at(start.time);
         if self.query_index(start.execution_id).is_some_and(|at| self.run.queries[at].started == started) {
             return;
@@ -50,7 +51,11 @@ impl Fold {
             self.application.language = call_site::language(&description, &stack);
         }
         let site = call_site::from_name(&description).or(call_site::from_stack(&stack));
+        let described = || start.physical_plan_description.as_ref().map(Unread::read).unwrap_or_default();
+        start.spark_plan_info.iter_mut().for_each(|plan| plan.complete_command(described));
+        let is_cut = start.spark_plan_info.as_ref().is_some_and(WirePlan::is_cut);
         self.run.queries.push(Query {
+            partition_dependent: is_cut.then(|| partition_dependent(&described())).flatten().map(Into::into),
             id: start.execution_id,
             description: self.texts.get(description.trim()),
             call_site: site.map(|site| self.texts.get(site)),

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use longpole_model::MetricUnit;
+use longpole_model::describe::split_arguments;
 use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -57,6 +58,36 @@ pub(crate) fn indexes(span: &Span) -> Range<usize> {
 impl WirePlan {
     pub(crate) fn string(&self, span: &Span) -> &str {
         &self.strings[indexes(span)]
+    }
+
+    /// Spark cuts an operator's lists at 25 items.
+    pub(crate) fn is_cut(&self) -> bool {
+        self.strings.contains(" more field")
+    }
+
+    /// A command that writes through another query has only its name here. This adds its target, path and mode from
+    /// the plan's long form, and none of its other options.
+    pub(crate) fn complete_command(&mut self, described: impl FnOnce() -> String) {
+        let Some(root) = self.nodes.first().filter(|root| self.string(&root.name) == self.string(&root.text)) else {
+            return;
+        };
+        let writes = |name: &&str| name.starts_with("Save") || name.ends_with("AsSelectCommand");
+        let Some(name) = self.string(&root.name).strip_prefix("Execute ").filter(writes) else { return };
+        let described = described();
+        let Some((_, after)) = described.split_once(&format!(") {name}\nArguments: ")) else { return };
+        let arguments = split_arguments(after.lines().next().unwrap_or_default());
+        let options =
+            arguments.iter().filter_map(|it| it.strip_prefix('[')?.strip_suffix(']')).flat_map(split_arguments);
+        let modes =
+            arguments.iter().copied().filter(|it| ["Append", "Overwrite", "ErrorIfExists", "Ignore"].contains(it));
+        let kept: Vec<_> = arguments
+            .first()
+            .copied()
+            .into_iter()
+            .chain(options.filter(|it| it.starts_with("path=")))
+            .chain(modes)
+            .collect();
+        self.nodes[0].text = self.keep(&format!("Execute {name} {}", kept.join(", ")));
     }
 
     fn keep(&mut self, text: &str) -> Span {

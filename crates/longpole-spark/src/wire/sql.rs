@@ -1,6 +1,7 @@
 //! SQL executions and streaming progress.
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::plan::WirePlan;
 use super::value::{Count, Pairs, Str};
@@ -15,10 +16,28 @@ pub(crate) struct QueryStart<'a> {
     #[serde(borrow)]
     pub details: Option<Str<'a>>,
     pub spark_plan_info: Option<WirePlan>,
+    #[serde(borrow)]
+    pub physical_plan_description: Option<Unread<'a>>,
     #[serde(default)]
     pub time: Count,
     #[serde(default, borrow)]
     pub modified_configs: Pairs<'a>,
+}
+
+/// A long string that is seldom needed, left as JSON until it is.
+#[derive(Debug, Deserialize)]
+pub(crate) struct Unread<'a>(#[serde(borrow)] &'a RawValue);
+
+impl Unread<'_> {
+    pub(crate) fn read(&self) -> String {
+        serde_json::from_str(self.0.get()).unwrap_or_default()
+    }
+}
+
+impl PartialEq for Unread<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.get() == other.0.get()
+    }
 }
 
 #[derive(Debug, PartialEq, Deserialize)]

@@ -72,7 +72,8 @@ fn subset(join: &HotJoin<'_>) -> Result<Subset, String> {
     // A semi join needs one row of each key, however many there are.
     let keys: Vec<_> = join.keys.iter().map(|key| key.other.as_str()).collect();
     let items = if distinct && !join.has_other_keys { format!("DISTINCT {}", keys.join(", ")) } else { "*".into() };
-    let query = format!("SELECT {items} FROM {} WHERE {}", site.source(partner), join.partner_test(partner)?);
+    let tests = join.partner_conditions(partner).into_iter().filter(|_| !is_empty).chain([join.partner_test(partner)?]);
+    let query = format!("SELECT {items} FROM {} WHERE {}", site.source(partner), all(tests));
     let column = match &join.keys[..] {
         [only] => only.other_column.clone().map(|name| (name, only.other.clone())),
         _ => None,

@@ -6,6 +6,7 @@
 
 use super::columns::{listed, unqualified};
 use crate::edit::Edit;
+use crate::repeatable::Doubt;
 use crate::site::{MARK, Site};
 use crate::syntax::{Hazard, Span};
 use crate::union::{self, Operand};
@@ -97,7 +98,11 @@ fn whole_selects(site: Site<'_>, branches: &[Branch]) -> Result<Vec<Edit>, Strin
     }
     script.repeatable(select.from)?;
     let reach = script.reach(union::body(site));
-    if script.hazards.iter().any(|&(at, hazard)| hazard != Hazard::Unread && reach.iter().any(|it| it.holds(at))) {
+    // Each branch would start the same sequence of ids or seeded numbers again.
+    let is_random = script.doubts(union::body(site)).iter().any(|doubt| matches!(doubt, Doubt::Random(_)));
+    if is_random
+        || script.hazards.iter().any(|&(at, hazard)| hazard != Hazard::Unread && reach.iter().any(|it| it.holds(at)))
+    {
         script.repeatable(union::body(site))?;
     }
     let operands = branches.iter().map(|branch| {

@@ -52,6 +52,7 @@ pub(super) fn unqualified<'a>(site: Site<'a>, last: usize, references: &[&'a Ref
         let held = site.scope.holder(select, name, usize::MAX).is_some_and(|relation| relation <= last + 1);
         let certain = inside.is_empty()
             && !among(MADE_BY_GROUPING, name)
+            && (held || !site.scope.script.may_declare(name))
             && (held && (in_filter || reads_input) || alone && (in_filter || reads_input && !is_alias(span.start)));
         if certain { found.columns.push(reference) } else { found.doubtful.push(name.clone()) }
     }
@@ -60,6 +61,9 @@ pub(super) fn unqualified<'a>(site: Site<'a>, last: usize, references: &[&'a Ref
     found.doubtful.extend(hinted.filter(|it| !is_output(&it.key)).chain(used).map(|name| name.key.clone()));
     found.doubtful.retain(|name| found.columns.iter().all(|column| column.path[0].key != *name));
     found.doubtful.extend(later.iter().filter(|join| join.natural).map(|_| String::new()));
+    let joined = select.from.to(select.joins[last].span);
+    let variables = site.scope.script.variables.iter().filter(|&&at| select.span.holds(at) && !joined.holds(at));
+    found.doubtful.extend(variables.map(|_| String::new()));
     found
 }
 
@@ -109,6 +113,9 @@ pub(super) fn listed(
             carried.len() - 1
         });
         carried[at].relation = relation;
+        if carried[at].renamed.is_some() {
+            may_rename(site, reference)?;
+        }
         let name = carried[at].renamed.as_deref().unwrap_or(site.text(column.span));
         edits.push(Edit::replace(head, format!("{union}.{name}")));
         // Spark names an item after the columns in it.
@@ -125,6 +132,31 @@ pub(super) fn listed(
     }
     let items = starred.then(|| STAR.to_owned()).into_iter().chain(carried.into_iter().map(|column| column.item));
     Ok((items.collect(), edits))
+}
+
+/// An error says why it matters what the column is called there.
+fn may_rename(site: Site<'_>, reference: &Reference) -> Result<(), String> {
+    let (select, span) = (site.select, reference.span);
+    if reference.path.len() == 2 && site.scope.script.names_a_field(span) {
+        return Err(format!(
+            "the field that is named after {} would get another name; give it one with AS",
+            site.text(span)
+        ));
+    }
+    // After DISTINCT or grouping sets, Spark finds a column only by the name that it has in the select list.
+    let before = [union::items(site), select.from]
+        .into_iter()
+        .chain(select.filter.iter().chain(select.groups.iter().flatten()).map(|it| it.span));
+    let aggregates =
+        site.own_calls().into_iter().filter(|call| is_aggregate(&call.name) && !call.name.starts_with("grouping"));
+    let is_late = !before.chain(aggregates.map(|call| call.span)).any(|part| part.holds(span));
+    if is_late && (select.distinct || select.further_clauses) {
+        return Err(format!(
+            "{} could not be found by HAVING or ORDER BY; give it an alias and use that",
+            site.text(span)
+        ));
+    }
+    Ok(())
 }
 
 /// As much of a name as needs no backticks.

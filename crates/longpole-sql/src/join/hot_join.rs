@@ -130,6 +130,36 @@ impl<'a> HotJoin<'a> {
         self.matching().matches(&compared.collect::<Vec<_>>())
     }
 
+    /// The query's own conditions on the other side, which Spark applies before the join. They must come before a test of
+    /// its key too, or under ANSI rules a row that they leave out could fail a cast.
+    pub fn partner_conditions(&self, partner: usize) -> Vec<String> {
+        let site = self.site;
+        let is_inner = self.join().kind == JoinKind::Inner;
+        let stays = site.select.joins[self.at..].iter().all(|later| !later.kind.preserves(false));
+        let is_own =
+            |reference| site.qualifier(reference).is_some_and(|(relation, prefix)| relation == partner && prefix == 1);
+        let rejects_null = |part: &Expr| {
+            let is_column = |side: &Expr| matches!(side.shape, Shape::Reference(_));
+            matches!(&part.shape, Shape::Equal(it) if !it.null_safe && it.sides.iter().any(is_column))
+        };
+        let filters = site
+            .select
+            .filter
+            .iter()
+            .flat_map(Expr::conjuncts)
+            .filter(|part| stays && (is_inner || rejects_null(part)));
+        let is_on_partner = |part: &&Expr| {
+            let references = site.references(part.span);
+            !references.is_empty()
+                && references.iter().all(is_own)
+                && !site.has_subquery(part.span)
+                && site.scope.script.repeatable(part.span).is_ok()
+                && !site.scope.script.variables.iter().any(|&variable| part.span.holds(variable))
+        };
+        let parts = self.join().on.iter().flat_map(Expr::conjuncts).chain(filters).filter(is_on_partner);
+        parts.map(|part| format!("({})", site.text(part.span))).collect()
+    }
+
     /// The conditions on the hot side alone. An error if its rows are compared by anything but the key.
     pub fn own_conditions(&self) -> Result<Vec<Span>, String> {
         let site = self.site;

@@ -162,6 +162,7 @@ impl Parser<'_> {
             if parts.len() == 1 {
                 return Ok(Expr { span: self.since(start), shape: parts.remove(0).expr.shape });
             }
+            self.script.tuple_parts.extend(parts.iter().map(|part| part.span));
         } else {
             return self.named();
         }
@@ -179,6 +180,7 @@ impl Parser<'_> {
         let star = self.eat(if path.is_empty() { "*" } else { ". *" });
         if path.iter().any(|name| name.key.contains("${")) {
             self.obstacle = self.obstacle.or((star || path.len() > 1).then_some(OPEN_VARIABLE));
+            self.script.variables.push(self.since(start));
             return Ok(Expr { span: self.since(start), shape: Shape::Variable });
         }
         if path.first().is_some_and(|name| self.lambda_parameters.contains(&name.key)) {

@@ -41,6 +41,10 @@ pub(crate) struct Script<'a> {
     /// Every column and `*` that is named, in the order of the text.
     pub references: Vec<Reference>,
     pub calls: Vec<Call>,
+    /// The parts of each `(a, b)`.
+    pub tuple_parts: Vec<Span>,
+    /// Each `${variable}` that stands where a value or a column would.
+    pub variables: Vec<Span>,
     /// The definitions in `WINDOW` clauses.
     pub windows: Vec<Window>,
     /// What can give other rows each time that it is evaluated, besides functions.
@@ -231,6 +235,21 @@ pub(crate) struct Window {
     pub partition: Vec<Expr>,
     /// Every row of a partition sees all of it.
     pub whole: bool,
+}
+
+impl Script<'_> {
+    /// Whether Spark names a struct's field after what stands here.
+    pub fn names_a_field(&self, span: Span) -> bool {
+        let makers = self.calls.iter().filter(|call| matches!(&*call.name, "struct" | "arrays_zip"));
+        self.tuple_parts.contains(&span) || makers.flat_map(|call| &call.arguments).any(|it| it.span == span)
+    }
+
+    /// Whether a `DECLARE` statement may have made it a variable.
+    pub fn may_declare(&self, name: &str) -> bool {
+        let texts = self.statements.iter().filter(|it| it.kind == StatementKind::Other).map(|it| it.span.of(self.text));
+        let mut declarations = texts.map(str::to_lowercase).filter(|text| text.starts_with("declare"));
+        declarations.any(|text| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name))
+    }
 }
 
 impl Expr {

@@ -14,7 +14,7 @@ use crate::terminal;
 #[derive(Args)]
 #[command(after_help = "Examples:
   longpole inspect LOG               stages, executors and queries
-  longpole inspect LOG --stage 4     quantiles and the slowest tasks of stage 4
+  longpole inspect LOG --stage 6     quantiles and the slowest tasks of stage 6
   longpole inspect LOG --query 0     the final plan of query 0, with rows and time")]
 pub struct Arguments {
     /// An event log (file, rolling folder or archive), a folder of logs, - for standard input, or the URL of a History

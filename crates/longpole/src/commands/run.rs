@@ -69,11 +69,14 @@ fn run_and_record(arguments: &Arguments, status: &Cell<Option<io::Result<ExitSta
     let command = JobCommand::read(&words.ok_or(unreadable("the command", &"it is not UTF-8"))?)?;
     let (policy, options) = arguments.aims.policy()?;
     let ledger = super::history::open()?;
-    let tuned = Series::open(&ledger, super::tune::series_key(&command), arguments.job.as_deref(), &options)?;
-    let mut series =
-        Series::open(&ledger, format!("run {}", command.daily_identity()), tuned.job.as_deref(), &options)?;
+    let tuned = ledger.job_of_series(&super::tune::series_key(&command)).map_err(super::history::failed)?;
+    let job = arguments.job.as_deref().or(tuned.as_deref());
+    let mut series = Series::open(&ledger, format!("run {}", command.daily_identity()), job, &options)?;
     let applies = arguments.apply || arguments.aims.explore;
-    let trial = if applies { series.next_scheduled(arguments.aims.explore, &policy)? } else { Trial::default() };
+    // Settings are checked against a run of this very command, so its first is as it was given.
+    let is_known = tuned.is_some() || !series.trials.is_empty();
+    let trial =
+        if applies && is_known { series.next_scheduled(arguments.aims.explore, &policy)? } else { Trial::default() };
     let access = Access::from(arguments.connection.clone());
     let folder = LogFolder::of(&command, arguments.log_dir.as_deref(), &access)?;
     let launched = folder.launch()?;
@@ -84,16 +87,25 @@ fn run_and_record(arguments: &Arguments, status: &Cell<Option<io::Result<ExitSta
     }
 
     let ended = pass_through(&edited);
-    let ending = ended.as_ref().ok().map(|status| if status.success() { Ending::Succeeded } else { Ending::Failed });
+    let exit_code = ended.as_ref().ok().map(|status| status.code().unwrap_or(128 + status.signal().unwrap_or(0)));
     status.set(Some(ended));
-    let Some(ending) = ending else { return Ok(()) };
+    let Some(exit_code) = exit_code else { return Ok(()) };
+    let ending = if exit_code == 0 { Ending::Succeeded } else { Ending::Failed };
 
-    let found = launched.find()?;
+    let mut found = launched.find()?;
+    // An error in the driver's own code leaves a log like that of a success.
+    if let Some(last) = found.last_mut().filter(|_| ending == Ending::Failed) {
+        last.run.exit_code = Some(exit_code);
+    }
     let ids = found.iter().map(|found| series.add_run(found)).collect::<Result<Vec<_>, _>>()?;
     let last = found.last().zip(ids.last().copied());
+    if last.is_none() && (ending == Ending::Succeeded || series.job.is_none()) {
+        return Err(unreadable("the command", &"it left no event log"));
+    }
     // A launcher that does not wait leaves nothing to judge yet.
     if ending == Ending::Succeeded && !last.is_some_and(|(found, _)| found.run.ended) {
-        return Err(unreadable("the command", &"it left no finished event log"));
+        note("the job's log has no end yet, so it is recorded as unfinished");
+        return Ok(());
     }
     if applies || series.trials.is_empty() {
         let trial = series.record(trial, last.map(|(found, id)| (&found.run, id)), ending, &policy)?;

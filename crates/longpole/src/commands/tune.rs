@@ -1,5 +1,6 @@
 mod runner;
 mod session;
+mod traces;
 
 use std::io::{self, IsTerminal};
 
@@ -11,6 +12,7 @@ use longpole_report::{Unreadable, tuning as report};
 
 use self::runner::Runner;
 use self::session::Session;
+use self::traces::Traces;
 use super::policy::Aims;
 use super::{Outcome, TextOrJson};
 use crate::access::{Access, Connection};
@@ -82,7 +84,9 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let key = series_key(&command) + if arguments.sweep.is_some() { " sweep" } else { "" };
     let mut series = Series::open(&ledger, key, arguments.job.as_deref(), &options)?;
     confirm(arguments)?;
+    let traces = Traces::of(&command.exact_identity())?;
     if arguments.restart {
+        traces.forget_reason()?;
         series.close()?;
     } else if !series.trials.is_empty() {
         note(&format!("resuming after run {}; --restart starts afresh", series.trials.len()));
@@ -92,7 +96,7 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
     let interrupt = Interrupt::catch().map_err(|error| unreadable("signals", &error))?;
     let runner = |command| Runner::new(command, arguments, &access, &interrupt);
     let (runner, rehearsal) = (runner(&command)?, rehearsal.as_ref().map(runner).transpose()?);
-    let (tuning, outcome) = Session::new(arguments, series, runner, rehearsal, policy, &options).run()?;
+    let (tuning, outcome) = Session::new(arguments, series, traces, runner, rehearsal, policy, &options).run()?;
     let conf = tuning.best.as_ref().map(|best| command.shown(&best.settings)).unwrap_or_default();
     let report = match arguments.format {
         TextOrJson::Text => report::text(&tuning, &conf, terminal::look(false)),

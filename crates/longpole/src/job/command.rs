@@ -14,6 +14,10 @@ use crate::load::unreadable;
 /// A word with this many digits holds a date or a run's id.
 const DATED_DIGITS: usize = 6;
 
+/// These start their command on this machine, as this user.
+const PLAIN_WRAPPERS: [&str; 11] =
+    ["env", "nice", "ionice", "nohup", "time", "timeout", "flock", "stdbuf", "uv", "poetry", "conda"];
+
 pub struct JobCommand {
     pub arguments: Vec<String>,
     /// Its own over those of its properties files. Not redacted.
@@ -25,11 +29,27 @@ impl JobCommand {
         let mut declared = declared::of_command(arguments)?;
         let reads_defaults =
             declared.properties_files.is_empty() || arguments.iter().any(|word| word == "--load-spark-defaults");
-        let launcher = &arguments[find_launcher(arguments).expect("it was read as a command")];
-        if let Some(defaults) = defaults_file(launcher).filter(|_| reads_defaults) {
+        let at = find_launcher(arguments).expect("it was read as a command");
+        // As `env NAME=value spark-submit` sets it, or else as we have it.
+        let variable = |name: &str| {
+            let given = arguments[..at].iter().rev().find_map(|word| word.strip_prefix(name)?.strip_prefix('='));
+            given.map(str::to_owned).or_else(|| std::env::var(name).ok())
+        };
+        if let Some(defaults) = defaults_file(&arguments[at], &variable).filter(|_| reads_defaults) {
             declared::inherit(&mut declared, &defaults)?;
         }
+        for (key, name) in [("spark.master", "MASTER"), ("spark.submit.deployMode", "DEPLOY_MODE")] {
+            if let Some(value) = variable(name) {
+                declared.settings.0.entry(key.into()).or_insert(value.into());
+            }
+        }
         Ok(Self { arguments: arguments.to_vec(), settings: declared.settings })
+    }
+
+    /// Its driver may be on another machine, in a container or under another user, where our folders are not.
+    pub fn may_run_elsewhere(&self) -> bool {
+        let first = Path::new(&self.arguments[0]).file_name().and_then(|name| name.to_str()).unwrap_or_default();
+        self.is_cluster_mode() || (find_launcher(&self.arguments) != Some(0) && !PLAIN_WRAPPERS.contains(&first))
     }
 
     pub fn setting(&self, key: &str) -> Option<&str> {
@@ -100,8 +120,8 @@ pub fn shown_values<'a>(in_force: &Settings, changes: &'a [SettingChange]) -> Ve
     values
 }
 
-fn defaults_file(launcher: &str) -> Option<PathBuf> {
-    let variable = |name| std::env::var_os(name).map(PathBuf::from);
+fn defaults_file(launcher: &str, variable: &dyn Fn(&str) -> Option<String>) -> Option<PathBuf> {
+    let variable = |name| variable(name).map(PathBuf::from);
     let beside_launcher = || Some(which::which(launcher).ok()?.canonicalize().ok()?.parent()?.parent()?.join("conf"));
     let folders = match (variable("SPARK_CONF_DIR"), variable("SPARK_HOME")) {
         (Some(folder), _) => vec![folder],

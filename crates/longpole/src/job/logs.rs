@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use longpole_history::Ledger;
 use longpole_model::{Fix, Run, SettingChange};
 use longpole_report::Unreadable;
 use longpole_source::Progress;
+use url::Url;
 
 use super::JobCommand;
 use crate::access::Access;
@@ -48,31 +49,39 @@ impl<'a> LogFolder<'a> {
         let mut settings = if is_on { Fix::config("") } else { Fix::config("").set(ENABLED, true) };
         let location = match (own, given) {
             (Some(own), _) => own.to_owned(),
-            (None, None) if command.is_cluster_mode() => {
+            (None, None) if command.may_run_elsewhere() => {
                 return Err(unreadable(
                     "the command",
-                    &"its driver runs on the cluster, so name a folder that both can reach with --log-dir",
+                    &"its driver may run on the cluster, in a container or as another user, so name a folder that both can reach with --log-dir",
                 ));
             }
             (None, given) => {
                 let location = match given {
                     Some(url) if url.contains(":/") => url.to_owned(),
-                    _ => format!("file://{}", prepare(given)?.display()),
+                    _ => Url::from_file_path(prepare(given)?).expect("the path is absolute").into(),
                 };
                 settings = settings.set(FOLDER, &location);
                 location
             }
         };
-        Ok(Self { location: location.trim_end_matches('/').to_owned(), access, settings: settings.settings })
+        let folder = Self { location: location.trim_end_matches('/').to_owned(), access, settings: settings.settings };
+        // Spark does not start if it cannot write its log, so one that we turn on must be writable.
+        if let Some(Err(error)) = folder.local().filter(|_| !is_on).map(tempfile::tempfile_in) {
+            return Err(unreadable(&location, &format!("no event log can be written there: {error}")));
+        }
+        Ok(folder)
     }
 
     pub fn launch(&'a self) -> Result<Launch<'a>, Unreadable> {
         Ok(Launch { folder: self, tag: fastrand::u32(..1_000_000_000).to_string(), earlier: self.entries()? })
     }
 
-    fn local(&self) -> Option<&Path> {
-        let path = self.location.strip_prefix("file://").or(self.location.strip_prefix("file:"));
-        path.or((!self.location.contains(":/")).then_some(&self.location)).map(Path::new)
+    fn local(&self) -> Option<PathBuf> {
+        let of_url = Url::parse(&self.location)
+            .ok()
+            .filter(|url| url.scheme() == "file")
+            .and_then(|url| url.to_file_path().ok());
+        of_url.or((!self.location.contains(":/")).then(|| self.location.clone().into()))
     }
 
     /// The names of its files and rolling folders.
@@ -138,7 +147,9 @@ impl Launch<'_> {
             .entries()?
             .into_iter()
             .filter(is_new)
-            .map(|name| format!("{}/{name}", folder.location).into())
+            .map(|name| {
+                folder.local().map_or_else(|| format!("{}/{name}", folder.location).into(), |path| path.join(&name))
+            })
             .collect();
         let ours = |run: Run, source: &str| {
             (run.launch_settings().explicit(TAG) == Some(&self.tag)).then(|| Found { run, source: source.to_owned() })

@@ -10,6 +10,7 @@ use longpole_report::Unreadable;
 use super::Found;
 use crate::commands::history::failed;
 use crate::load::unreadable;
+use crate::terminal::note;
 
 pub struct Series<'a> {
     ledger: &'a Ledger,
@@ -69,9 +70,27 @@ impl<'a> Series<'a> {
         Ok(best.map(|best| best.settings).unwrap_or_default())
     }
 
+    fn objection(&self, settings: &[SettingChange], policy: &Policy) -> Result<Option<String>, Unreadable> {
+        if settings.is_empty() {
+            return Ok(None);
+        }
+        let load = |id: Option<RunId>| id.map(|id| self.ledger.load_run(id).map_err(failed)).transpose();
+        let is_new = self.standing().settings() != settings;
+        let own = self
+            .trials
+            .iter()
+            .zip(&self.runs)
+            .find_map(|(trial, id)| id.filter(|_| is_new && trial.settings.is_empty()));
+        Ok(tuner::objection(settings, load(self.last_run_id())?.as_ref(), load(own)?.as_ref(), policy, self.options))
+    }
+
     /// What a scheduled job runs with next: the best settings, or with `explores` perhaps one change more.
     pub fn next_scheduled(&mut self, explores: bool, policy: &Policy) -> Result<Trial, Unreadable> {
-        let proven = self.proven()?;
+        let mut proven = self.proven()?;
+        if let Some(objection) = self.objection(&proven, policy)? {
+            note(&format!("the job's best settings are not used: {objection}"));
+            proven.clear();
+        }
         if !self.trials.is_empty() && self.standing().settings() != proven {
             self.close()?;
         }

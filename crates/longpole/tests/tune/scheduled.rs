@@ -24,7 +24,9 @@ fn output_and_status_pass_through_and_the_advice_follows() {
     let output = spark.longpole("run -- spark-submit job.py");
     assert_eq!((output.status.code(), &output.stdout[..], spark.launches().len()), (Some(7), &b"a\xff"[..], 1));
     let said = String::from_utf8(output.stderr).unwrap();
-    assert!(said.starts_with("b\nlongpole: ") && said.contains("too-many-partitions"), "{said}");
+    assert!(said.starts_with("b\nlongpole: ") && said.contains("history show 1"), "{said}");
+    let said = job("tpch-q3-healthy", "").longpole("run -- spark-submit job.py").stderr;
+    assert!(String::from_utf8_lossy(&said).contains("too-many-partitions"));
 }
 
 #[test]
@@ -67,6 +69,43 @@ fn what_tune_proved_is_applied() {
     let spark = job("too-many-partitions-sql-fixed", "");
     spark.tune("-- spark-submit job.py 2027-01-10");
     assert_eq!(days(&spark, "--apply", 2), [true; 2]);
+}
+
+#[test]
+fn what_suited_one_command_is_held_back_from_another() {
+    let slow = recorded("too-many-partitions-sql-slow");
+    let seeded = slow.replace("\"simpleString\":\"Project [", "\"simpleString\":\"Project [rand(7), ");
+    let fixed = recorded("too-many-partitions-sql-fixed");
+    let spark = StandIn::new(&[("seeded.py", &seeded, ""), (FEWER, &fixed, ""), ("", &slow, "")]);
+    spark.tune("-- spark-submit job.py");
+    for (script, gets_them) in [("seeded.py", [false, false]), ("other.py", [false, true])] {
+        let run = |_| {
+            spark.longpole(&format!("run --apply --job regional-revenue -- spark-submit {script}"));
+            spark.launches().last().unwrap().contains(FEWER)
+        };
+        assert_eq!(std::array::from_fn(run), gets_them, "{script}");
+    }
+}
+
+#[test]
+fn a_failure_that_the_log_does_not_show_is_recorded() {
+    let spark = StandIn::new(&[("", &recorded("tpch-q3-healthy"), "exit 3")]);
+    assert!(
+        String::from_utf8_lossy(&spark.longpole("run -- spark-submit job.py").stderr).contains("exited with code 3")
+    );
+    assert!(String::from_utf8_lossy(&spark.longpole("history export").stdout).contains("\"ending\":\"failed\""));
+}
+
+#[test]
+fn a_command_that_we_could_break_runs_as_it_was_given() {
+    let spark = job("too-many-partitions-sql-fixed", "");
+    spark.program("docker", "#!/bin/sh\nshift\nexec \"$@\"\n");
+    for command in
+        ["docker exec spark-submit", "env DEPLOY_MODE=cluster spark-submit", "spark-submit --properties-file /dev/null"]
+    {
+        assert!(spark.longpole(&format!("run -- {command} job.py")).status.success());
+        assert!(!spark.launches().last().unwrap().contains("eventLog"), "{command}");
+    }
 }
 
 #[test]

@@ -12,7 +12,7 @@ const SCRIPT: &str = r#"#!/bin/sh
 echo "$*" >>launches
 [ "$3" = --kill ] && exit 0
 for word; do case $word in
-    spark.eventLog.dir=*) folder=${word#*=}; folder=${folder#file://} ;;
+    spark.eventLog.dir=*) folder=${word#*=}; folder=$(echo "${folder#file://}" | sed 's/%20/ /g') ;;
     spark.longpole.run.id=*) tag=${word#*=} ;;
 esac; done
 number=$(wc -l <launches)

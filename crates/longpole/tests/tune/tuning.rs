@@ -108,12 +108,12 @@ fn a_flag_is_merged_into_the_users_own_and_the_secret_stays_out() {
 
 #[test]
 fn partitioning_is_held_where_values_depend_on_it() {
-    let spark = StandIn::new(&[(
-        "",
-        &slow().replace("\"simpleString\":\"Project [", "\"simpleString\":\"Project [rand(7), "),
-        "",
-    )]);
-    assert_eq!(spark.tune("-- spark-submit job.py").1["runs"], 1);
+    let with =
+        |item: &str| slow().replace("\"simpleString\":\"Project [", &format!("\"simpleString\":\"Project [{item}, "));
+    let hidden = with("... 5 more fields").replace("== Physical Plan ==", "== Physical Plan == rand(7)");
+    for (log, runs) in [(with("rand(7)"), 1), (with("shuffle(a#1)"), 1), (hidden, 1), (with("... 5 more fields"), 2)] {
+        assert_eq!(StandIn::new(&[("", &log, "")]).tune("-- spark-submit job.py").1["runs"], runs);
+    }
 }
 
 #[test]
@@ -144,7 +144,11 @@ fn a_write_that_cannot_be_repeated_needs_a_reset() {
         (insert, "file:/out, false, Parquet, [path=/out], Append, [a]", Some("appends to file:/out")),
         (insert, "file:/out, false, Parquet, [path=/out], ErrorIfExists, [a]", Some("in its way")),
         (insert, "file:/data/orders, false, Parquet, [], Overwrite, [a]", Some("also reads")),
-        (insert, "file:/out, false, Parquet, [path=/out], Overwrite, [a]", None),
+        (insert, "file:/data/orders/day=1, false, Parquet, [], Overwrite, [a]", Some("also reads")),
+        (insert, "file:/data/orders_2, false, Parquet, [], Overwrite, [a]", None),
+        ("Execute CreateDataSourceTableAsSelectCommand", "`t`, Overwrite, [a]", None),
+        ("Execute CreateDataSourceTableCommand", "`t`, true", None),
+        (save, "DeltaDataSource@1, [path=/data/orders, a=b], Overwrite", Some("also reads")),
         (
             save,
             "org.apache.spark.sql.execution.datasources.jdbc.JdbcRelationProvider@1, Map(), Overwrite",
@@ -157,7 +161,13 @@ fn a_write_that_cannot_be_repeated_needs_a_reset() {
         ("AppendData", "x, IcebergWrite(table=t)", Some("appends")),
     ] {
         let view = "\"nodeName\":\"Execute CreateViewCommand\",\"simpleString\":\"Execute CreateViewCommand";
-        let log = slow().replace(view, &format!("\"nodeName\":\"{name}\",\"simpleString\":\"{name} {arguments}"));
+        // Spark gives these commands' arguments only in the plan's long form.
+        let is_bare = name == save || name.ends_with("AsSelectCommand");
+        let long =
+            format!("== Physical Plan ==\\n(2) {}\\nArguments: {arguments}\\n", name.trim_start_matches("Execute "));
+        let text = if is_bare { name.to_owned() } else { format!("{name} {arguments}") };
+        let log = slow().replace(view, &format!("\"nodeName\":\"{name}\",\"simpleString\":\"{text}"));
+        let log = log.replace("== Physical Plan ==", &long);
         let spark = StandIn::new(&[(FEWER, &fixed(), ""), ("", &log, "")]);
         let (status, report) = spark.tune("-- spark-submit job.py");
         assert_eq!(
@@ -167,10 +177,25 @@ fn a_write_that_cannot_be_repeated_needs_a_reset() {
         );
         assert!(report["ending"].as_str().unwrap().contains(reason.unwrap_or_default()), "{report}");
         if reason.is_some() && name == "AppendData" {
+            assert_eq!((spark.tune("-- spark-submit job.py").0, spark.launches().len()), (2, 1));
             assert_eq!(spark.tune("--reset 'echo reset >>launches' -- spark-submit job.py").1["runs"], 2);
             assert_eq!((&*spark.launches()[1], spark.launches().len()), ("reset", 3));
         }
     }
+}
+
+#[test]
+fn an_interrupted_append_is_reset_before_it_is_run_again() {
+    let appending = slow().replace("Execute CreateViewCommand", "AppendData");
+    let spark = StandIn::new(&[("", &appending, "[ -e started ] || { touch started; sleep 600; }")]);
+    let tuning = spark.command("tune --yes -- spark-submit job.py").stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    let mut tuning = tuning.unwrap();
+    spark.wait_for("started");
+    Command::new("kill").args(["-INT", &tuning.id().to_string()]).status().unwrap();
+    assert_eq!(tuning.wait().unwrap().code(), Some(130));
+    assert_eq!((spark.tune("-- spark-submit job.py").0, spark.launches().len()), (2, 1));
+    spark.tune("--restart --runs 1 --reset 'echo reset >>launches' -- spark-submit job.py");
+    assert_eq!((&*spark.launches()[1], spark.launches().len()), ("reset", 3));
 }
 
 #[test]

@@ -64,9 +64,32 @@ impl DataType {
         match (self, to) {
             (Byte | Short | Int, Long) => to.put_number(self.number(value), bytes),
             (Float, Double) => to.put_real(Self::real(value), bytes),
+            (Boolean, Byte | Short | Int | Long) => to.put_number(self.number(value), bytes),
+            (Float | Double, Byte | Short | Int | Long) => {
+                to.parse(format!("{:.0}", Self::real(value).trunc()).as_bytes(), bytes)?;
+            }
+            // Spark drops a fraction.
+            (Decimal { .. } | String, Byte | Short | Int | Long) => {
+                let text = self.text(value);
+                let number =
+                    text.trim().split_once('.').filter(|(_, fraction)| fraction.bytes().all(|it| it.is_ascii_digit()));
+                to.parse(number.map_or(&*text, |(whole, _)| whole).as_bytes(), bytes)?;
+            }
             _ => to.parse(self.text(value).as_bytes(), bytes)?,
         }
         Some(())
+    }
+
+    /// Whether [`Self::parse`] keeps all of `text`, and neither rounds it nor drops a time of day.
+    pub(crate) fn holds_exactly(self, text: &str) -> bool {
+        let text = text.trim();
+        match self {
+            Decimal { scale, .. } => {
+                text.split_once('.').is_none_or(|(_, it)| it.trim_end_matches('0').len() <= scale.into())
+            }
+            Date => time(text).is_none_or(|time| time == time.date().into()),
+            _ => true,
+        }
     }
 
     /// The type that Spark gives the value in a partition folder's name.
@@ -138,6 +161,29 @@ mod tests {
             let parsed = data_type.parse(text.as_bytes(), &mut bytes).map(|()| data_type.text(&bytes));
             assert_eq!(parsed.as_deref(), printed, "{ddl} {text}");
         }
+    }
+
+    #[test]
+    fn a_cast_to_a_whole_number_drops_the_fraction() {
+        for (ddl, text, whole) in [
+            ("double", "42.9", Some(42)),
+            ("double", "1e10", Some(10_000_000_000)),
+            ("decimal(5,2)", "-7.50", Some(-7)),
+            ("string", "42.0", Some(42)),
+            ("string", "4.x", None),
+            ("boolean", "true", Some(1)),
+        ] {
+            let (from, mut value, mut cast) = (ddl.parse::<DataType>().unwrap(), Vec::new(), Vec::new());
+            from.parse(text.as_bytes(), &mut value).unwrap();
+            assert_eq!(from.cast(&value, Long, &mut cast).map(|()| Long.number(&cast)), whole, "{ddl} {text}");
+        }
+    }
+
+    #[test]
+    fn a_literal_that_would_be_rounded_is_not_held() {
+        let cents = Decimal { precision: 10, scale: 2 };
+        assert!(cents.holds_exactly("1.500") && !cents.holds_exactly("1.005"));
+        assert!(Date.holds_exactly("2026-02-01 00:00:00") && !Date.holds_exactly("2026-02-01 12:00:00"));
     }
 
     #[test]

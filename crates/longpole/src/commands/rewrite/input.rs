@@ -45,7 +45,10 @@ pub fn profile(argument: &str) -> Result<Profile, Unreadable> {
     let (table, place) = named.map_or((None, argument), |(table, place)| (Some(table), place));
     let (profile, failed) = (read_profile(place)?, |problem: &str| unreadable(place, &problem));
     let folder = || profile.data.rsplit(['/', '\\']).find(|part| !part.is_empty() && !part.contains(['=', '*']));
-    let own = || profile.table.as_deref().or_else(|| folder()?.split('.').next())?.parse().ok();
+    let own = || {
+        let name = profile.table.as_deref().or_else(|| folder()?.split('.').next())?;
+        name.parse().or_else(|_| format!("`{}`", name.replace('`', "``")).parse()).ok()
+    };
     let table = table.or_else(own).ok_or_else(|| failed("it does not name its table; give --keys TABLE=PROFILE"))?;
     let hot = HotKeys::of_profile(table, &profile).map_err(|problem| failed(&problem))?;
     Ok(Profile { hot, salts: profile.keys.iter().filter_map(|key| key.salts).max() })

@@ -26,6 +26,7 @@ pub struct Runner<'a> {
 
 pub struct Ran {
     pub ending: Ending,
+    pub was_interrupted: bool,
     /// One for each application and attempt.
     pub logs: Vec<Found>,
     /// The command's own output, kept if it failed.
@@ -52,12 +53,12 @@ impl<'a> Runner<'a> {
         }
     }
 
-    /// `None` if the user interrupted it.
-    pub fn run(&self, settings: &[SettingChange], best_ms: Option<u64>) -> Result<Option<Ran>, Unreadable> {
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupt.happened()
+    }
+
+    pub fn run(&self, settings: &[SettingChange], best_ms: Option<u64>) -> Result<Ran, Unreadable> {
         let failed = |error: &dyn std::fmt::Display| unreadable(&self.command.arguments[0], error);
-        if self.interrupt.happened() {
-            return Ok(None);
-        }
         let launch = self.folder.launch()?;
         let changes: Vec<_> = settings.iter().cloned().chain(launch.settings()).chain(self.waiting()).collect();
         let output = tempfile::Builder::new()
@@ -73,7 +74,9 @@ impl<'a> Runner<'a> {
             match running.wait(patience, || self.interrupt.happened()).map_err(|error| failed(&error))? {
                 Some(status) => break if status.success() { Ending::Succeeded } else { Ending::Failed },
                 None if self.interrupt.happened() => {
-                    return running.stop().map(|()| None).map_err(|error| failed(&error));
+                    running.stop().map_err(|error| failed(&error))?;
+                    let logs = launch.find().unwrap_or_default();
+                    return Ok(Ran { ending: Ending::Stopped, was_interrupted: true, logs, output: None });
                 }
                 None if limit_ms.is_some_and(|limit_ms| may_stop(&launch, limit_ms)) => {
                     running.stop().map_err(|error| failed(&error))?;
@@ -85,7 +88,7 @@ impl<'a> Runner<'a> {
         let logs = launch.find()?;
         let is_telling = ending == Ending::Failed || logs.is_empty();
         let output = is_telling.then(|| output.keep().ok()).flatten().map(|(_, path)| path);
-        Ok(Some(Ran { ending, logs, output }))
+        Ok(Ran { ending, was_interrupted: false, logs, output })
     }
 
     /// What makes spark-submit wait for a driver on the cluster.
@@ -103,7 +106,7 @@ impl<'a> Runner<'a> {
 /// Only a log can show that it has not begun to write. It also leaves out the time spent in a queue.
 fn may_stop(launch: &Launch<'_>, limit_ms: u64) -> bool {
     let logs = launch.find().unwrap_or_default();
-    let age_ms = |found: &Found| jiff::Timestamp::now().as_millisecond() - found.run.started;
+    let age_ms = |found: &Found| crate::now_ms() - found.run.started;
     logs.first().is_some_and(|first| age_ms(first) >= limit_ms as i64)
         && !logs.iter().any(|found| has_begun_to_write(&found.run))
 }

@@ -11,6 +11,7 @@ use longpole_model::{Run, SettingChange};
 use longpole_report::{Unreadable, tuning as report};
 
 use super::runner::{Ran, Runner};
+use super::traces::Traces;
 use super::{Arguments, Outcome};
 use crate::job::{Ending, Series};
 use crate::load::unreadable;
@@ -28,7 +29,7 @@ pub struct Session<'a> {
     policy: Policy,
     options: &'a Options,
     started: Instant,
-    has_run: bool,
+    traces: Traces,
     warnings: Vec<String>,
 }
 
@@ -48,12 +49,13 @@ impl<'a> Session<'a> {
     pub fn new(
         arguments: &'a Arguments,
         series: Series<'a>,
+        traces: Traces,
         runner: Runner<'a>,
         rehearsal: Option<Runner<'a>>,
         policy: Policy,
         options: &'a Options,
     ) -> Self {
-        let (started, has_run) = (Instant::now(), !series.trials.is_empty());
+        let started = Instant::now();
         Self {
             arguments,
             series,
@@ -63,7 +65,7 @@ impl<'a> Session<'a> {
             policy,
             options,
             started,
-            has_run,
+            traces,
             warnings: Vec::new(),
         }
     }
@@ -106,13 +108,14 @@ impl<'a> Session<'a> {
         };
         if !stays_open {
             self.series.close()?;
+            self.traces.clear()?;
         }
         Ok((tuning, outcome))
     }
 
     fn next(&self) -> Step<Trial> {
         let (Some(own), Some(last)) = (self.series.first_run()?, self.series.trials.last()) else {
-            return Ok(Ok(Trial::default()));
+            return Ok(self.refusal().map_or(Ok(Trial::default()), Err));
         };
         let (arguments, standing) = (self.arguments, self.series.standing());
         let done = |reason: String| {
@@ -154,7 +157,7 @@ impl<'a> Session<'a> {
         {
             done(format!("The time is spent. Next would have been {}.", report::change(&trial)))
         } else {
-            Ok(self.refusal(&own).map_or(Ok(trial), Err))
+            Ok(self.refusal().map_or(Ok(trial), Err))
         }
     }
 
@@ -173,8 +176,8 @@ impl<'a> Session<'a> {
         Ok(unmeasured.or_else(soak))
     }
 
-    fn refusal(&self, run: &Run) -> Option<Stop> {
-        tuner::unsafe_to_repeat(run).filter(|_| self.arguments.reset.is_none()).map(Stop::Unsafe)
+    fn refusal(&self) -> Option<Stop> {
+        self.traces.unsafe_to_repeat().filter(|_| self.arguments.reset.is_none()).map(Stop::Unsafe)
     }
 
     fn attempt(&mut self, trial: Trial) -> Step<()> {
@@ -193,7 +196,7 @@ impl<'a> Session<'a> {
         // A sweep's small sizes are meant to be slow.
         let best_ms = self.series.standing().best_ms().filter(|_| self.arguments.sweep.is_none());
         let allowed_ms = best_ms.map(|ms| ms.max(trial.predicted_ms.unwrap_or(0)));
-        let Some(Ran { ending, logs, output }) = self.launch(false, &trial.settings, allowed_ms)? else {
+        let Some(Ran { ending, logs, output, .. }) = self.launch(false, &trial.settings, allowed_ms)? else {
             return Ok(Err(Stop::Interrupted));
         };
         let output = output.map(|path| format!("; its output is in {}", path.display())).unwrap_or_default();
@@ -212,7 +215,7 @@ impl<'a> Session<'a> {
             self.warnings.extend(self.plan_difference(sample, full));
         }
         // A run that gets further than the first may reach a write that the first did not.
-        Ok(last.filter(|_| !is_first).and_then(|(run, _)| self.refusal(run)).map_or(Ok(()), Err))
+        Ok(self.refusal().filter(|_| !is_first).map_or(Ok(()), Err))
     }
 
     fn launch(
@@ -221,10 +224,16 @@ impl<'a> Session<'a> {
         settings: &[SettingChange],
         best_ms: Option<u64>,
     ) -> Result<Option<Ran>, Unreadable> {
-        if std::mem::replace(&mut self.has_run, true) {
+        if self.runner.is_interrupted() {
+            return Ok(None);
+        }
+        if self.traces.has_run() {
             self.runner.reset()?;
         }
-        self.rehearsal.as_ref().filter(|_| rehearsal).unwrap_or(&self.runner).run(settings, best_ms)
+        self.traces.note(None)?;
+        let ran = self.rehearsal.as_ref().filter(|_| rehearsal).unwrap_or(&self.runner).run(settings, best_ms)?;
+        self.traces.note(ran.logs.iter().find_map(|found| tuner::unsafe_to_repeat(&found.run)))?;
+        Ok((!ran.was_interrupted).then_some(ran))
     }
 
     /// What went wrong on the sample, if anything.
@@ -236,7 +245,7 @@ impl<'a> Session<'a> {
         if !is_first && trial.purpose != Purpose::Change {
             return Ok(Ok(None));
         }
-        if let Some(stop) = self.rehearsed.as_ref().and_then(|run| self.refusal(run)) {
+        if let Some(stop) = self.refusal() {
             return Ok(Err(stop));
         }
         note("rehearsing on the sample");

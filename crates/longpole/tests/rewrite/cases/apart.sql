@@ -294,3 +294,37 @@ SELECT window.start, max(joined.longpole_region_1) AS region FROM (
 ) joined
 GROUP BY window(timestamp_seconds(joined.longpole_id_2), '5 seconds')
 -- q.sql:1: hot-keys-apart: The rows with a hot orders.k are joined apart, to a broadcast of only their matches in customers. That reads orders twice and never shuffles its hot rows, which a salt would. If all of customers is small, --small is cheaper.
+
+-- case: the other side's own filters come before the test of its key
+-- options: --hot orders.k=1
+SELECT o.id, d.qty FROM orders o JOIN codes d ON o.k = d.k AND d.qty > 0 WHERE d.qty < 9 AND o.qty > 1
+-- becomes:
+SELECT joined.id, joined.qty FROM (
+  /* longpole: the other keys */
+  SELECT o.id, d.qty, o.qty AS longpole_qty_3
+  FROM orders o JOIN codes d ON o.k = d.k AND d.qty > 0
+  WHERE (CAST(o.k AS STRING) = '1') IS NOT TRUE
+  UNION ALL
+  /* longpole: the hot keys, with a broadcast of their matches */
+  SELECT /*+ BROADCAST(d) */ o.id, d.qty, o.qty AS longpole_qty_3
+  FROM orders o JOIN (SELECT * FROM codes d WHERE (d.qty > 0) AND (d.qty < 9) AND (rtrim(CAST(d.k AS STRING)) = '1' OR d.k = (SELECT o.k AS longpole_hot FROM orders o WHERE (o.qty > 1) AND CAST(o.k AS STRING) = '1' LIMIT 1))) d ON o.k = d.k AND d.qty > 0
+  WHERE CAST(o.k AS STRING) = '1'
+) joined WHERE joined.qty < 9 AND joined.longpole_qty_3 > 1
+-- q.sql:1: hot-keys-apart: The rows with a hot orders.k are joined apart, to a broadcast of only their matches in codes. That reads orders twice and never shuffles its hot rows, which a salt would. If all of codes is small, --small is cheaper.
+
+-- case: a filter that keeps unmatched rows stays outside
+-- options: --hot orders.k=1
+SELECT o.id FROM orders o LEFT JOIN customers c ON o.k = c.k WHERE c.region IS NULL
+-- becomes:
+SELECT joined.id FROM (
+  /* longpole: the other keys */
+  SELECT o.id, c.region
+  FROM orders o LEFT JOIN customers c ON o.k = c.k
+  WHERE (CAST(o.k AS STRING) = '1') IS NOT TRUE
+  UNION ALL
+  /* longpole: the hot keys, with a broadcast of their matches */
+  SELECT /*+ BROADCAST(c) */ o.id, c.region
+  FROM orders o LEFT JOIN (SELECT * FROM customers c WHERE (rtrim(CAST(c.k AS STRING)) = '1' OR c.k = (SELECT o.k AS longpole_hot FROM orders o WHERE CAST(o.k AS STRING) = '1' LIMIT 1))) c ON o.k = c.k
+  WHERE CAST(o.k AS STRING) = '1'
+) joined WHERE joined.region IS NULL
+-- q.sql:1: hot-keys-apart: The rows with a hot orders.k are joined apart, to a broadcast of only their matches in customers. That reads orders twice and never shuffles its hot rows, which a salt would. If all of customers is small, --small is cheaper.

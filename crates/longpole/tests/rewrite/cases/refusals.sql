@@ -46,3 +46,45 @@ SELECT kind FROM events, customers, codes WHERE owner = id AND event_id = qty
 SELECT qty FROM orders JOIN customers USING (k)
 -- becomes:
 -- q.sql: unchanged: Nothing that was read is called order, so its hot keys are not used.
+
+-- case: a struct's field would be renamed
+-- options: --hot orders.k=1
+SELECT o.id, to_json(struct(c.id, c.region)) AS x FROM orders o JOIN customers c ON o.k = c.k
+-- becomes:
+SELECT o.id, to_json(struct(c.id, c.region)) AS x FROM (
+  SELECT *, IF(CAST(o.k AS STRING) = '1', pmod(xxhash64(CAST(struct(o.*) AS STRING)), 64), 0) AS longpole_salt
+  FROM orders o) o JOIN (
+  SELECT *, explode(IF((rtrim(CAST(c.k AS STRING)) = '1' OR c.k = (SELECT o.k AS longpole_hot FROM orders o WHERE CAST(o.k AS STRING) = '1' LIMIT 1)), sequence(0, 63), array(0))) AS longpole_salt
+  FROM customers c) c ON o.k = c.k
+  AND o.longpole_salt = c.longpole_salt
+-- q.sql:1: salt: The rows with a hot orders.k are spread over 64 salts, and only their matches in customers are copied. They are not joined apart because the field that is named after c.id would get another name; give it one with AS.
+
+-- case: a window over generated rows
+-- options: --hot orders.k=1
+SELECT id, explode(items) AS item, count(*) OVER (PARTITION BY k) AS n FROM orders
+-- becomes:
+-- q.sql:1: unchanged: The window over orders.k is left alone: the window sees the rows that explode() makes.
+
+-- case: a window that is a struct's field
+-- options: --hot orders.k=1
+SELECT id, to_json(struct(count(*) OVER (PARTITION BY k))) AS n FROM orders
+-- becomes:
+-- q.sql:1: unchanged: The window over orders.k is left alone: the field that holds count(*) would get another name; give it one with AS.
+
+-- case: each branch would start the ids again
+-- options: --hot orders.k=NULL
+SELECT monotonically_increasing_id() AS sk, o.*, c.region FROM orders o LEFT JOIN customers c ON o.k = c.k
+-- becomes:
+-- q.sql:1: unchanged: The join on orders.k is left alone: its hot keys cannot be joined apart, since its input would be evaluated twice, and has monotonically_increasing_id(); nor salted, since a `*` would show the salt; list the columns, or give --spark-version if it is 4.0 or later.
+
+-- case: a renamed column after DISTINCT
+-- options: --hot orders.k=1
+SELECT DISTINCT o.s, c.s FROM orders o JOIN customers c ON o.k = c.k ORDER BY c.s
+-- becomes:
+SELECT DISTINCT o.s, c.s FROM (
+  SELECT *, IF(CAST(o.k AS STRING) = '1', pmod(xxhash64(CAST(struct(o.*) AS STRING)), 64), 0) AS longpole_salt
+  FROM orders o) o JOIN (
+  SELECT *, explode(IF((rtrim(CAST(c.k AS STRING)) = '1' OR c.k = (SELECT o.k AS longpole_hot FROM orders o WHERE CAST(o.k AS STRING) = '1' LIMIT 1)), sequence(0, 63), array(0))) AS longpole_salt
+  FROM customers c) c ON o.k = c.k
+  AND o.longpole_salt = c.longpole_salt ORDER BY c.s
+-- q.sql:1: salt: The rows with a hot orders.k are spread over 64 salts, and only their matches in customers are copied. They are not joined apart because c.s could not be found by HAVING or ORDER BY; give it an alias and use that.
