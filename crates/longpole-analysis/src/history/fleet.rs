@@ -35,7 +35,9 @@ pub fn survey<'a>(fleet: &'a Fleet, filter: &Filter) -> Survey<'a> {
             Order::Latest => 0,
         };
         let money = job.saving.saving_money.filter(|_| filter.sort == Order::Cost).map(f64::to_bits);
-        Reverse((money, saving, started(job)))
+        let worst =
+            job.latest.run.summary.findings.iter().map(|it| it.severity).max().filter(|_| filter.sort != Order::Latest);
+        Reverse((money, saving, worst, job.latest.regression && filter.sort != Order::Latest, started(job)))
     });
     let mut regressions: Vec<_> = jobs.iter().copied().filter(|job| job.latest.regression).collect();
     regressions.sort_by_key(|job| Reverse(started(job)));

@@ -3,14 +3,14 @@
 use longpole_model::fleet::Neighbourhood;
 use longpole_model::history::{JobHistory, JudgedRun, RunSummary};
 use longpole_model::stats::share;
-use longpole_model::units::{bytes, core_hours, count, counted, duration, shorten, times};
+use longpole_model::units::{bytes, core_hours, count, counted, duration, rows, shorten, times};
 use maud::{Markup, html};
 
 use super::{first_finding, job_link, money, run_link, started, state, when};
 use crate::history::phrases;
 use crate::html::parts::chart::{Point, Series, Unit};
 use crate::html::parts::table::{Cell, Table};
-use crate::html::parts::{code, section, sentence};
+use crate::html::parts::{code, section};
 use crate::html::shell::{self, Sharing};
 
 pub fn job(history: &JobHistory, neighbourhood: Option<&Neighbourhood>) -> String {
@@ -53,7 +53,7 @@ fn trend(history: &JobHistory) -> Markup {
             tip: vec![
                 when(&judged.run),
                 duration(judged.run.summary.active_ms()),
-                format!("{} read", bytes(judged.run.summary.input_bytes)),
+                format!("{} read", counted(judged.run.summary.input_rows, "row")),
             ],
             ..Point::default()
         };
@@ -74,7 +74,7 @@ fn trend(history: &JobHistory) -> Markup {
             }
             div.pair {
                 (Series { level, ..series(Unit::Duration, |run| run.active_ms() as f64) }.figure("Duration"))
-                (series(Unit::Bytes, |run| run.input_bytes as f64).figure("Input"))
+                (series(Unit::Count, |run| run.input_rows as f64).figure("Rows read"))
             }
         }
     }
@@ -94,7 +94,7 @@ fn neighbours(neighbourhood: &Neighbourhood) -> Markup {
         div.card {
             p {
                 "This job last changed on " (run_link(neighbourhood.run, &phrases::date(neighbourhood.changed_ms, "%F")))
-                ". " (sentence(&neighbourhood.changes.join("; ")))
+                ": " (neighbourhood.changes.join("; ")) "."
             }
             @if neighbourhood.slowed.is_empty() {
                 p { "No job on the queue " (neighbourhood.queue) " has been slower beside it since." }
@@ -115,7 +115,7 @@ fn runs(runs: &[JudgedRun]) -> Markup {
             Cell::number(Some(run.duration_ms), duration),
             Cell::amount(run.held_core_ms, core_hours),
             money(run.money),
-            Cell::amount(run.input_bytes, bytes),
+            Cell::amount(run.input_rows, rows),
             Cell::amount(run.shuffle_write_bytes, bytes),
             Cell::amount(run.disk_spill_bytes, bytes),
             first_finding(&judged.run),
@@ -128,7 +128,7 @@ fn runs(runs: &[JudgedRun]) -> Markup {
         ">Duration",
         ">Core-hours",
         ">Cost",
-        ">Input",
+        ">Rows read",
         ">Shuffle",
         ">Spill",
         "First finding",

@@ -34,7 +34,7 @@ pub fn jobs(fleet: &Fleet, survey: &Survey<'_>, filter: &Filter, errors: &[Unrea
         (
             "regressions",
             "Regressions",
-            "Jobs whose latest run failed, or was slower beyond their own noise.",
+            "Jobs whose latest run failed after earlier successes, or was slower beyond their own noise.",
             regressions(survey),
         ),
         ("causes", "Commonest causes", "", causes(survey, filter)),
