@@ -14,6 +14,7 @@ mod runs;
 mod trials;
 
 pub use add::Entry;
+pub use body::Recorded;
 pub use error::{Error, Result};
 pub use file::Ledger;
 pub use logs::ReadLog;

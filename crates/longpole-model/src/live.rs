@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::diagnosis::Overview;
 use crate::stats::Distribution;
 use crate::{Run, Severity, Timestamp};
 
@@ -29,6 +30,15 @@ impl Subject {
     pub fn of(run: &Run) -> Self {
         let [application_id, name] = [&run.id, &run.name].map(|text| text.as_deref().map(str::to_owned));
         Self { time_ms: run.as_of, application_id, name }
+    }
+
+    pub fn at_end_of(overview: &Overview) -> Self {
+        let [application_id, name] = [&overview.id, &overview.name].map(|text| text.as_deref().map(str::to_owned));
+        Self {
+            time_ms: overview.started_ms.unwrap_or(0).saturating_add_unsigned(overview.duration_ms),
+            application_id,
+            name,
+        }
     }
 
     pub fn title(&self) -> String {

@@ -107,14 +107,14 @@ pub fn ended_json(subject: &Subject, reason: &str) -> Value {
     event(json!({"schema": SCHEMA, "event": "ended", "reason": reason}), subject)
 }
 
-fn event(mut lead: Value, fields: &impl Serialize) -> Value {
+pub(crate) fn event(mut lead: Value, fields: &impl Serialize) -> Value {
     if let (Some(lead), Value::Object(fields)) = (lead.as_object_mut(), json!(fields)) {
         lead.extend(fields);
     }
     lead
 }
 
-fn clock(subject: &Subject) -> String {
+pub(crate) fn clock(subject: &Subject) -> String {
     date(subject.time_ms, "%TZ")
 }
 

@@ -1,6 +1,7 @@
 //! Reads every log in the given sources, in parallel, and keeps only what the caller makes of each run.
 
 pub mod driver;
+pub mod flink;
 mod remote;
 mod threads;
 
@@ -8,6 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use longpole_flink::Job;
 use longpole_model::Run;
 use longpole_model::redact::{Redactor, printable};
 use longpole_remote::{Attempt, Remote, SparkUi};
@@ -17,26 +19,40 @@ use longpole_spark::{Cores, Error, Log, Opened};
 use rayon::prelude::*;
 
 use self::driver::{Driver, STAGES_IN_DETAIL};
+use self::flink::Cluster;
 use self::threads::{fetch_and_read, on_threads};
 use crate::access::Access;
 
 const SOURCES_AT_A_TIME: usize = 4;
+const ONLY_SPARK: &str = "this is Flink, and here only a Spark application will do";
+const NO_JOB_IN_ARCHIVE: &str = "this Flink archive holds no job; an application's jobs are in the folder beside it";
 const SERVED_LOG_MS: u64 = 60_000;
 
 pub type Loaded<T> = Vec<Result<T, Unreadable>>;
 
-pub struct Loader<'a, F> {
+pub struct Loader<'a, F, T> {
     access: &'a Access,
     remote: OnceLock<Result<Remote, String>>,
     cores: Cores,
     progress: Progress,
     /// Gets each run and the name of its log.
     digest: F,
+    /// The same for Flink's jobs, which are refused without it.
+    digest_flink: Option<DigestFlink<'a, T>>,
+}
+
+pub type DigestFlink<'a, T> = &'a (dyn Fn(Job, &str) -> T + Sync);
+
+/// For a command that makes different things of the two engines' runs.
+pub enum Either<S, F> {
+    Spark(S),
+    Flink(F),
 }
 
 enum Listed {
     Local(Vec<Log>),
     Remote(remote::Found),
+    Flink(Box<Cluster>, Vec<longpole_flink::Listed>),
     /// With its address.
     Driver(Box<SparkUi>, String),
 }
@@ -58,9 +74,20 @@ impl Edition {
     }
 }
 
-impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
+impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F, T> {
     pub fn new(access: &'a Access, progress: &Progress, digest: F) -> Self {
-        Self { access, remote: OnceLock::new(), cores: Cores::new(core_count()), progress: progress.clone(), digest }
+        Self {
+            access,
+            remote: OnceLock::new(),
+            cores: Cores::new(core_count()),
+            progress: progress.clone(),
+            digest,
+            digest_flink: None,
+        }
+    }
+
+    pub fn with_flink(self, digest: DigestFlink<'a, T>) -> Self {
+        Self { digest_flink: Some(digest), ..self }
     }
 
     /// One list for each source, in their order. Files named side by side count as one source, since they may be parts of one log.
@@ -73,6 +100,10 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
             match logs {
                 Ok(Listed::Local(logs)) if is_file(first) => {
                     listed.extend(logs.into_iter().map(|log| (log.name.clone(), Ok(Listed::Local(vec![log])))));
+                }
+                Ok(Listed::Flink(cluster, jobs)) => {
+                    let jobs = flink::current(jobs, &self.access.selection);
+                    listed.push((first.display().to_string(), jobs.map(|jobs| Listed::Flink(cluster, jobs))));
                 }
                 logs => listed.push((first.display().to_string(), logs)),
             }
@@ -104,6 +135,7 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
         match &mut listed {
             Listed::Local(logs) => logs.retain(|log| is_wanted(&Edition::of(log, None))),
             Listed::Remote(found) => found.logs.retain(|(log, served)| is_wanted(&Edition::of(log, served.as_ref()))),
+            Listed::Flink(cluster, jobs) => jobs.retain(|job| is_wanted(&cluster.edition(job))),
             Listed::Driver(_, url) => {
                 return Err(unreadable(url, &"this is one running application; `longpole watch` follows it"));
             }
@@ -116,6 +148,14 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
         if let Some(url) = url_of(&paths[0]) {
             let remote = self.remote.get_or_init(|| self.access.connection.remote()).as_ref()?;
             let found = remote::find(remote, url, &self.access.selection, &self.progress);
+            let names_flink_jobs = self.access.selection.ids.iter().any(|id| longpole_flink::is_id(id));
+            if (names_flink_jobs || found.as_ref().is_err_and(|error| error.status() == Some(404)))
+                && let Ok(Some(cluster)) = Cluster::at(remote, url)
+            {
+                self.digest_flink.ok_or(ONLY_SPARK)?;
+                let jobs = cluster.list(&self.access.selection)?;
+                return Ok(Listed::Flink(Box::new(cluster), jobs));
+            }
             let found = found.map_err(|error| error.to_string())?;
             if let [(_, Some(attempt))] = &found.logs[..]
                 && let Some(ui) = SparkUi::of(remote, url, attempt).map_err(|error| error.to_string())?
@@ -145,12 +185,25 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
                 |(log, _)| log.fetch(),
                 |(log, served)| read(log, served.as_ref()),
             ),
+            Listed::Flink(cluster, jobs) => {
+                let read = |(listed, job): (&longpole_flink::Listed, Result<Job, longpole_flink::Error>)| {
+                    let edition = cluster.edition(listed);
+                    let loaded = vec![self.digest_job(job.map_err(|error| error.to_string()), &edition.name)];
+                    take(edition, loaded)
+                };
+                jobs.iter().zip(cluster.measure(&jobs)).map(read).collect()
+            }
             Listed::Driver(ui, url) => {
                 let run = Driver::new(*ui, STAGES_IN_DETAIL).poll().map_err(|it| unreadable(&url, &it.reason));
                 let loaded = vec![run.map(|run| (self.digest)(run, &url))];
                 vec![take(Edition { name: url, version: 0, bytes: 0 }, loaded)]
             }
         }
+    }
+
+    fn digest_job(&self, job: Result<Job, String>, name: &str) -> Result<T, Unreadable> {
+        let digested = job.and_then(|job| Ok(self.digest_flink.ok_or(ONLY_SPARK)?(job, name)));
+        digested.map_err(|error| unreadable(name, &error))
     }
 
     /// `served` is what the History Server that the log is from says of it.
@@ -162,7 +215,15 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
         let cut = || {
             unreadable(&name, &"the download was cut: the server lists the application as finished, but sent no end")
         };
-        match longpole_spark::read(log, &self.cores, &self.progress) {
+        match longpole_spark::read_unless(longpole_flink::is_archive, log, &self.cores, &self.progress) {
+            Ok(Opened::Other(archive)) => match flink::read_archive(archive) {
+                Ok(jobs) if jobs.is_empty() && expected => vec![Err(unreadable(&name, &NO_JOB_IN_ARCHIVE))],
+                Ok(mut jobs) => {
+                    jobs.retain(|job| self.access.selection.has_job(job.latest()));
+                    jobs.into_iter().map(|job| self.digest_job(Ok(job), &name)).collect()
+                }
+                Err(error) => vec![Err(unreadable(&name, &error))],
+            },
             Ok(Opened::Runs(runs)) if must_end && !runs.iter().any(|run| run.ended) => vec![Err(cut())],
             Ok(Opened::Runs(mut runs)) => {
                 runs.retain(|run| served.is_some() || self.access.selection.has_run(run));
@@ -181,15 +242,18 @@ impl<'a, T: Send, F: Fn(Run, &str) -> T + Sync> Loader<'a, F> {
     }
 }
 
-/// The UI at `source`, if it is that of a running driver.
-pub fn driver_at(source: &Path, access: &Access) -> Result<Option<SparkUi>, Unreadable> {
+/// What is running at `source`, if it is a Spark driver's UI or a Flink cluster.
+pub fn running_at(source: &Path, access: &Access) -> Result<Option<Either<SparkUi, flink::Jobs>>, Unreadable> {
     if !url_of(source).is_some_and(longpole_remote::HistoryServer::may_be_at) {
         return Ok(None);
     }
-    match Loader::new(access, &Progress::default(), |_, _: &str| ()).list(&[source.to_owned()]) {
-        Ok(Listed::Driver(ui, _)) => Ok(Some(*ui)),
-        listed => listed.map(|_| None).map_err(|error| unreadable(&source.to_string_lossy(), &error)),
-    }
+    let loader = Loader::new(access, &Progress::default(), |_, _: &str| ()).with_flink(&|_, _| ());
+    let running = loader.list(&[source.to_owned()]).and_then(|listed| match listed {
+        Listed::Driver(ui, _) => Ok(Some(Either::Spark(*ui))),
+        Listed::Flink(cluster, jobs) => Ok(Some(Either::Flink((*cluster, flink::current(jobs, &access.selection)?)))),
+        _ => Ok(None),
+    });
+    running.map_err(|error| unreadable(&source.to_string_lossy(), &error))
 }
 
 fn core_count() -> usize {

@@ -11,9 +11,11 @@ mod parts;
 mod predict;
 mod run;
 pub mod served;
+mod sheet;
 mod shell;
 
 pub use compare::compare;
 pub use fleet::{MOST_PORTRAITS, diagnose};
 pub use predict::predict;
+pub use sheet::sheet;
 pub use shell::Sharing;

@@ -29,7 +29,7 @@ const TOKEN: &str = "LONGPOLE_SERVE_TOKEN";
   longpole serve s3://logs/spark https://history:18480 --since 30d
   longpole serve /var/log/spark --listen 0.0.0.0:4780 --serve-token-file token.txt")]
 pub struct Arguments {
-    /// A folder of event logs, a bucket's prefix or a History Server to follow
+    /// A folder of event logs or Flink archives, a bucket's prefix, a History Server or a Flink cluster to follow
     #[arg(required = true, value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     /// Any address but loopback needs a token

@@ -1,4 +1,5 @@
 mod breaker;
+mod flink;
 mod screen;
 mod source;
 
@@ -18,7 +19,7 @@ use super::Outcome;
 use crate::access::Access;
 use crate::alerts::Webhooks;
 use crate::job::process::Interrupt;
-use crate::load::unreadable;
+use crate::load::{Either, running_at, unreadable};
 use crate::side_files;
 
 /// The pause after a poll is at least so many times the poll, so that a struggling driver is asked less often.
@@ -32,10 +33,10 @@ const LONGEST_REST: Duration = Duration::from_secs(60);
   longpole watch /var/log/spark/app-20270102-0042.inprogress
   longpole watch URL --max-stage-time 2h --kill --webhook https://hooks.slack.com/services/…")]
 pub struct Arguments {
-    /// Any page of a running application's UI, or its growing event log
+    /// Any page of a running application's UI or of a Flink cluster, or a growing event log
     #[arg(value_name = "URL")]
     source: PathBuf,
-    /// The time between polls
+    /// The time between polls; for Flink, at least 10s
     #[arg(long, value_name = "TIME", default_value = "2s", value_parser = parse_duration)]
     interval: u64,
     /// The least delay that is worth an alert, from a slow task, spill or GC
@@ -78,7 +79,12 @@ pub fn run(arguments: &Arguments) -> Result<Outcome, Unreadable> {
         stage_ms: arguments.max_stage_time,
     };
     let channels = arguments.webhooks.open(&arguments.access.connection)?;
-    let mut source = Source::open(&arguments.source, &arguments.access)?;
+    let ui = match running_at(&arguments.source, &arguments.access)? {
+        Some(Either::Flink(jobs)) => return flink::watch(arguments, jobs, &options.ignore, &channels),
+        Some(Either::Spark(ui)) => Some(ui),
+        None => None,
+    };
+    let mut source = Source::open(&arguments.source, ui, &arguments.access)?;
     let mut breaker = arguments.kill.then(|| Breaker::new(&source)).transpose()?;
     let interrupt = Interrupt::catch().map_err(|error| unreadable("watch", &error))?;
     let (mut screen, mut alarms, mut subject) = (Screen::new(arguments.format), Alarms::default(), Subject::default());

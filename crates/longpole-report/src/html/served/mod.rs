@@ -18,14 +18,14 @@ use super::run::Report;
 use super::shell::{self, Sharing};
 use crate::history::phrases;
 
-pub fn run(recorded: &RecordedRun, diagnosis: &Diagnosis, portrait: &Portrait) -> String {
+pub fn run(recorded: &RecordedRun, diagnosis: &Diagnosis, portrait: Option<&Portrait>) -> String {
     let preface = html! {
         p.links {
             a href=(job_address(&recorded.job)) { "All runs of " (shorten(&recorded.job, 80)) }
             a href={ "compare?after=" (recorded.id) } { "Compare with the runs before it" }
         }
     };
-    let report = Report::new(diagnosis, Some(portrait), None).render(&preface);
+    let report = Report::new(diagnosis, portrait, None).render(&preface);
     shell::page(&crate::diagnose::title(&diagnosis.overview), Sharing::Served, &report)
 }
 

@@ -84,6 +84,7 @@ pub const TOOLS: [Tool; 7] = [
             with("executor_cores", Integer, Flag, "Cores for each"),
             with("executor_memory", Text, Flag, "The heap of each, such as 8g"),
             with("conf", Texts, Flag, "Settings, each as KEY=VALUE"),
+            with("parallelism", Texts, Flag, "For Flink: N for every operator, or OPERATOR=N"),
             with("input_scale", Number, Flag, "The input is this many times larger"),
             with("fix", Texts, Flag, "Rules whose findings are taken as fixed"),
             with("deadline", Text, Flag, "Find the cheapest size that finishes in this time, such as 45m"),

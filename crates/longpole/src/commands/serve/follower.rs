@@ -65,6 +65,10 @@ pub fn start(
     Ok(())
 }
 
+fn guarded<T>(digest: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(digest)).unwrap_or_else(|_| Err("longpole failed on it".to_owned()))
+}
+
 struct Follower {
     source: PathBuf,
     name: String,
@@ -79,8 +83,10 @@ impl Follower {
         _ = rustix::process::nice(NICENESS);
         let interval =
             arguments.interval.unwrap_or(if url_of(&self.source).is_some() { URL_INTERVAL } else { FOLDER_INTERVAL });
+        let of_flink = |job, source: &str| self.digest_flink(&job, source);
         let loader =
-            Loader::new(&arguments.access, &Progress::default(), |run, source: &str| self.digest(&run, source));
+            Loader::new(&arguments.access, &Progress::default(), |run, source: &str| self.digest(&run, source))
+                .with_flink(&of_flink);
         // What a source holds when it is first followed is history, not news.
         let mut news_from = now_ms() - if self.known().is_empty() { 0 } else { CATCH_UP_MS };
         loop {
@@ -118,12 +124,19 @@ impl Follower {
     }
 
     fn digest(&self, run: &Run, source: &str) -> Result<(Entry, Reading), String> {
-        let digest = || {
+        guarded(|| {
             let diagnosis = longpole_analysis::diagnose(run, source, &self.site.options);
             let entry = Entry::new(run, &diagnosis, None, &[]).map_err(|error| error.to_string())?;
             Ok((entry, Reading::of(run, &diagnosis)))
-        };
-        catch_unwind(AssertUnwindSafe(digest)).unwrap_or_else(|_| Err("longpole failed on it".to_owned()))
+        })
+    }
+
+    fn digest_flink(&self, job: &longpole_flink::Job, source: &str) -> Result<(Entry, Reading), String> {
+        guarded(|| {
+            let diagnosis = longpole_flink::diagnose(job, source, &self.site.options.ignore);
+            let entry = Entry::of_flink(job, &diagnosis, None, &[]).map_err(|error| error.to_string())?;
+            Ok((entry, Reading::of_flink(&diagnosis)))
+        })
     }
 
     fn take(&self, edition: Edition, runs: Loaded<Result<(Entry, Reading), String>>, news_from: i64) {

@@ -10,11 +10,12 @@ use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use longpole_analysis::compare::{Profile, compare};
 use longpole_analysis::history::survey;
-use longpole_history::Error;
+use longpole_history::{Error, Recorded};
 use longpole_model::fleet::Filter;
+use longpole_model::history::RecordedRun;
 use longpole_report::history::json;
 use longpole_report::html::{self, Sharing, served};
-use longpole_report::{Unreadable, metrics};
+use longpole_report::{Unreadable, flink, metrics};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -117,11 +118,19 @@ struct OneRun {
 fn run(site: &Site, face: Face, query: OneRun) -> Result<String, Error> {
     let (run, recorded) = site.with_ledger(|ledger| {
         let recorded = ledger.find_run(&query.id)?;
-        Ok((ledger.load_run(recorded.id)?, recorded))
+        Ok((ledger.load(recorded.id)?, recorded))
     })?;
-    let diagnosis = longpole_analysis::diagnose(&run, &recorded.summary.source, &site.options);
+    let (source, options) = (&recorded.summary.source, &site.options);
+    let (diagnosis, run) = match run {
+        Recorded::Spark(run) => (longpole_analysis::diagnose(&run, source, options), Some(*run)),
+        Recorded::Flink(job) => (longpole_flink::diagnose(&job, source, &options.ignore), None),
+    };
     Ok(match face {
-        Face::Page => served::run(&recorded, &diagnosis, &longpole_analysis::portray(run, &diagnosis, &site.options)),
+        Face::Page => served::run(
+            &recorded,
+            &diagnosis,
+            run.map(|run| longpole_analysis::portray(run, &diagnosis, options)).as_ref(),
+        ),
         Face::Json => longpole_report::diagnose::json(&[diagnosis], &[]),
     })
 }
@@ -135,16 +144,29 @@ struct TwoRuns {
 }
 
 fn comparison(site: &Site, face: Face, query: TwoRuns) -> Result<String, Error> {
-    let (before, after) = site.with_ledger(|ledger| {
+    let [(before, jobs_before), (after, jobs_after)] = site.with_ledger(|ledger| {
         let after = ledger.find_run(&query.after)?;
         let before =
             query.before.as_ref().map_or_else(|| ledger.past_of(&after), |id| Ok(vec![ledger.find_run(id)?]))?;
-        let profile = |it: &longpole_model::history::RecordedRun| {
-            Ok(Profile::of(&ledger.load_run(it.id)?, &it.summary.source, &site.options))
+        let by_engine = |side: Vec<RecordedRun>| {
+            let (mut profiles, mut jobs) = (Vec::new(), Vec::new());
+            for RecordedRun { id, summary, .. } in side {
+                match ledger.load(id)? {
+                    Recorded::Spark(run) => profiles.push(Profile::of(&run, &summary.source, &site.options)),
+                    Recorded::Flink(job) => jobs.push((*job, summary.source)),
+                }
+            }
+            Ok::<_, Error>((profiles, jobs))
         };
-        Ok((before.iter().map(profile).collect::<Result<_, Error>>()?, profile(&after)?))
+        Ok([by_engine(before)?, by_engine(vec![after])?])
     })?;
-    let comparison = compare(before, vec![after], None).ok_or(Error::NoPast(query.after))?;
+    if let Some(contrast) = longpole_flink::compare([&jobs_before, &jobs_after], None, &site.options.ignore) {
+        return Ok(match face {
+            Face::Page => html::sheet(&flink::compare(&contrast, false), &[], Sharing::Served),
+            Face::Json => flink::json(&contrast, &[]),
+        });
+    }
+    let comparison = compare(before, after, None).ok_or(Error::NoPast(query.after))?;
     Ok(match face {
         Face::Page => html::compare(&comparison, &[], Sharing::Served),
         Face::Json => longpole_report::compare::json(Some(&comparison), &[]),

@@ -36,15 +36,23 @@ pub struct Reading {
 
 impl Reading {
     pub fn of(run: &Run, diagnosis: &Diagnosis) -> Self {
-        let first = diagnosis.findings.first().filter(|finding| finding.severity > Severity::Info);
         let by_status = || run.exit_code.filter(|&code| code != 0).map(|code| format!("its exit code was {code}"));
         // A notebook goes on after a cell that failed.
         let failure = run.failure().filter(|_| !run.interactive).map(|why| shorten(why, 400)).or_else(by_status);
-        Self {
-            subject: Subject::of(run),
-            failure,
-            first_finding: first.map(|it| format!("{}: {}", it.rule, it.summary)),
-        }
+        Self::new(Subject::of(run), failure, diagnosis)
+    }
+
+    /// A job that restarts for ever never fails, so its loop counts as a failure.
+    pub fn of_flink(diagnosis: &Diagnosis) -> Self {
+        let in_a_loop =
+            diagnosis.findings.iter().find(|it| it.rule == "flink-restarts" && it.severity == Severity::Critical);
+        let failure = diagnosis.overview.failure.as_deref().or(in_a_loop.map(|_| "it restarts again and again"));
+        Self::new(Subject::at_end_of(&diagnosis.overview), failure.map(str::to_owned), diagnosis)
+    }
+
+    fn new(subject: Subject, failure: Option<String>, diagnosis: &Diagnosis) -> Self {
+        let first = diagnosis.findings.first().filter(|finding| finding.severity > Severity::Info);
+        Self { subject, failure, first_finding: first.map(|it| format!("{}: {}", it.rule, it.summary)) }
     }
 }
 

@@ -15,10 +15,10 @@ use longpole_source::Progress;
 
 use crate::access::Access;
 use crate::load::driver::Driver;
-use crate::load::{Edition, Loader, driver_at, shown, unreadable};
+use crate::load::{Edition, Loader, shown, unreadable};
 
 /// So many polls in a row with no answer, and the application is taken to be gone.
-const SILENT_POLLS: u32 = 3;
+pub const SILENT_POLLS: u32 = 3;
 
 pub enum Poll {
     Running(Snapshot),
@@ -46,8 +46,9 @@ struct GrowingLog<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn open(source: &Path, access: &'a Access) -> Result<Self, Unreadable> {
-        let kind = match driver_at(source, access)? {
+    /// Without `ui`, `source` is a log.
+    pub fn open(source: &Path, ui: Option<SparkUi>, access: &'a Access) -> Result<Self, Unreadable> {
+        let kind = match ui {
             Some(ui) => Kind::Driver(Box::new(Driver::new(ui, 0))),
             None => {
                 let mut log = GrowingLog { path: source.to_owned(), access, last: None };
