@@ -169,6 +169,7 @@ class OnSpark4(unittest.TestCase):
                 self.assertIn("s3://lake/delta/orders is a Delta table", done.stderr)
 
 
+@unittest.skipUnless(EVERYTHING, "scripts/test-engines --all runs it")
 class OnSpark3(OnSpark4):
     engine = Engine(SPARK_3)
 
