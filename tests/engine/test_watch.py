@@ -69,7 +69,7 @@ class Watching(unittest.TestCase):
 
     def follow_a_day(self, version):
         url = self.start(version)
-        self.watch(f"{url}/stages/stage/?id=0&attempt=0", "--max-stage-time=1m", "--kill")
+        self.watch(f"{url}/stages/stage/?id=0&attempt=0", "--max-stage-time=40s", "--kill")
         self.assertEqual(self.run_job("healthy"), [])
 
         [alert] = self.run_job("skewed")
@@ -89,7 +89,7 @@ class Watching(unittest.TestCase):
         self.assertEqual(self.stop(), 1)
         self.assertEqual(len(self.events("cleared")), 3)
         [kill] = map(json.loads, (self.root / "kills.jsonl").read_text().splitlines())
-        self.assertRegex(kill["summary"], r"was killed. The stage is heading for .* past the limit of 1")
+        self.assertRegex(kill["summary"], r"was killed. The stage is heading for .* past the limit of 40")
 
     def test_a_day_on_spark_4(self):
         self.follow_a_day(SPARK_4)
@@ -100,11 +100,13 @@ class Watching(unittest.TestCase):
 
     def proxy(self):
         """Does what YARN's does: adds a path, passes on no POST, and warns a browser that has not been warned."""
-        port, self.asked = self.port, []
-        asked = self.asked
+        port, self.asked, self.outage = self.port, [], threading.Event()
+        asked, outage = self.asked, self.outage
 
         class Proxy(http.server.BaseHTTPRequestHandler):
             def do_GET(self):
+                if outage.is_set():
+                    return self.send_error(503)
                 driver = http.client.HTTPConnection("127.0.0.1", port)
                 try:
                     driver.request("GET", self.path.removeprefix(PROXIED))
@@ -144,7 +146,11 @@ class Watching(unittest.TestCase):
         print(f"{len(polls)} polls, each of {requests:.1f} requests and {size / 1000:.0f} kB")
         self.assertTrue(requests < 10 and size < 200_000)
         self.watcher.terminate()
-        self.watch(url, "--max-stage-time=1m", "--kill")
+        self.watch(url, "--max-stage-time=40s", "--kill", "--retries=0")
+        time.sleep(2)
+        self.outage.set()
+        time.sleep(5)
+        self.outage.clear()
         self.run_job("runaway", "killed")
         self.assertEqual(self.stop(), 1)
 

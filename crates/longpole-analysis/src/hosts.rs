@@ -53,11 +53,21 @@ fn judge(run: &Run, stage: &Stage, hosts: &[Host], finding: &mut Finding) {
         *note = note.replace(crate::rules::NO_HOST_METRICS, "").trim_end().to_owned();
     }
     let Some((_, first)) = strained.first() else {
+        let has = |series: fn(&Host) -> &Series| measured.iter().all(|host| mean(series(host), span).is_some());
+        let kinds = [("disk", has(|host| &host.disk)), ("network", has(|host| &host.network))];
         let whose = blamed.map_or("Its hosts were".to_owned(), |host| format!("{host} was"));
-        let note =
-            format!("{whose} not short of disk, network or CPU then, so the cause is in the job or in what it calls.");
-        finding.notes.push(note);
-        finding.evidence.push(("host_state", Quantity::Word("healthy".to_owned())));
+        let unknown: Vec<_> = kinds.iter().filter(|(_, is_known)| !is_known).map(|&(kind, _)| kind).collect();
+        if unknown.is_empty() {
+            let rest = "so the cause is in the job or in what it calls";
+            finding.notes.push(format!("{whose} not short of disk, network or CPU then, {rest}."));
+            finding.evidence.push(("host_state", Quantity::Word("healthy".to_owned())));
+        } else {
+            let known = kinds.iter().filter(|(_, is_known)| *is_known).map(|(kind, _)| format!("{kind} or "));
+            let (known, unknown) = (known.collect::<String>(), unknown.join(" or "));
+            finding
+                .notes
+                .push(format!("{whose} not short of {known}CPU then. How full the {unknown} was is not known."));
+        }
         return;
     };
     let named = strained.iter().take(NAMED_HOSTS);

@@ -10,11 +10,13 @@ pub struct Error {
     pub(crate) status: Option<u16>,
     /// For a failure that may pass: the least time to wait.
     pub(crate) retry_after: Option<Duration>,
+    /// Nothing listens at the port.
+    pub(crate) is_closed: bool,
 }
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), status: None, retry_after: None }
+        Self { message: message.into(), status: None, retry_after: None, is_closed: false }
     }
 
     pub(crate) fn passing(message: impl Into<String>) -> Self {
@@ -27,6 +29,11 @@ impl Error {
 
     pub fn status(&self) -> Option<u16> {
         self.status
+    }
+
+    /// The server may well be there still, too busy or cut off.
+    pub fn is_outage(&self) -> bool {
+        self.retry_after.is_some() && !self.is_closed
     }
 }
 

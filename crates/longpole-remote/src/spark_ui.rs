@@ -54,9 +54,12 @@ impl SparkUi {
         for method in [Method::POST, Method::GET] {
             let sent = self.client.send(&Request::new(method, &url), |_| Ok(()));
             for _ in 0..if sent.is_ok() { LOOKS_AFTER_KILL } else { 1 } {
-                // A driver whose job is killed usually exits.
-                if !self.is_running(job).or_else(|error| error.status.map_or(Ok(false), |_| Err(error)))? {
-                    return Ok(());
+                match self.is_running(job) {
+                    Ok(true) => {}
+                    Ok(false) => return Ok(()),
+                    // A driver whose job is killed usually exits.
+                    Err(error) if sent.is_ok() && error.status.is_none() && !error.is_outage() => return Ok(()),
+                    Err(error) => return Err(error),
                 }
                 std::thread::sleep(Duration::from_millis(250));
             }

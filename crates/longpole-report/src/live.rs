@@ -63,14 +63,17 @@ pub fn progress_lines(snapshot: &Snapshot) -> String {
         let done = percent(share(stage.tasks_succeeded as f64, stage.tasks.into()));
         let typical =
             stage.task_ms.map(|it| format!(", median task {}, longest {}", duration(it.median), duration(it.max)));
+        let overdue = stage.longest_running_ms.filter(|&ms| stage.task_ms.is_some_and(|times| ms > times.max));
+        let overdue = overdue.map(|ms| format!(", one running for {}", duration(ms)));
         let left = stage.left_ms.map(|ms| format!(", about {} left", duration(ms)));
         format!(
-            "{} stage {}: {done} of {} after {}{}{} ({})\n",
+            "{} stage {}: {done} of {} after {}{}{}{} ({})\n",
             clock(&snapshot.subject),
             stage.id,
             counted(stage.tasks.into(), "task"),
             duration(stage.elapsed_ms),
             typical.unwrap_or_default(),
+            overdue.unwrap_or_default(),
             left.unwrap_or_default(),
             stage.label
         )

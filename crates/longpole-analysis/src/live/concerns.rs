@@ -149,7 +149,8 @@ fn overrun(stage: &RunningStage, limits: Limits) -> Option<Concern> {
         ),
         false => format!("The stage has run for {elapsed}, past the limit of {limit}, {done}."),
     };
-    let is_certain = stage.elapsed_ms + stage.least_left_ms > limit_ms;
+    // A stage's first tasks can all be slow, as when they wait for a cache or are its largest.
+    let is_certain = stage.elapsed_ms + stage.least_left_ms > limit_ms && stage.elapsed_ms >= limit_ms / 2;
     let severity = if is_certain { Severity::Critical } else { Severity::Warning };
     (projected_ms > limit_ms).then(|| Concern { severity, ..warning("overrun", STAGE_TIME, summary) })
 }

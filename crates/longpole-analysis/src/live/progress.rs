@@ -9,6 +9,8 @@ use crate::evidence::tail::FirstWave;
 
 /// The share of finished tasks that count as quick.
 const QUICK: f64 = 0.1;
+/// A task that has run for so many times the usual is not like the finished ones.
+const OVERDUE: f64 = 3.0;
 
 pub(super) fn slots(run: &Run) -> u32 {
     run.executors.iter().filter(|executor| executor.removed.is_none()).map(|executor| executor.slots).sum()
@@ -28,9 +30,15 @@ pub(super) fn of(cx: &Context<'_>, view: &StageView<'_>) -> RunningStage {
         0 => task_ms.map(|all| all.median as f64),
         count => Some(warm.iter().sum::<f64>() / count as f64),
     };
-    let is_overdue =
-        !view.tail(cx).slow.iter().all(|slow| !slow.running) || view.tail(cx).hot.iter().any(|it| it.running);
-    let left_ms = usual_ms.map(|usual_ms| time_left(cx, view, usual_ms));
+    let tail = view.tail(cx);
+    let is_overdue = tail.slow.iter().any(|slow| slow.running) || tail.hot.iter().any(|hot| hot.running);
+    // The waiting tasks cannot start until one of these ends, and nothing says when that will be.
+    let is_blocked = !view.running.is_empty()
+        && view
+            .running
+            .iter()
+            .all(|task| usual_ms.is_some_and(|usual_ms| f64::from(task.duration_ms) > OVERDUE * usual_ms));
+    let left_ms = usual_ms.filter(|_| !is_blocked || waiting_tasks(view) == 0).map(|ms| time_left(cx, view, ms));
     RunningStage {
         id: view.id,
         attempt: view.attempt,

@@ -35,7 +35,8 @@ pub(super) fn of(mut reply: Reply, secrets: &[String]) -> Error {
     }
     let asked = reply.header("retry-after").and_then(|seconds| seconds.parse().ok());
     let may_pass = matches!(status, 408 | 429 | 500 | 502..=504);
-    Error { message, status: Some(status), retry_after: may_pass.then(|| Duration::from_secs(asked.unwrap_or(0))) }
+    let retry_after = may_pass.then(|| Duration::from_secs(asked.unwrap_or(0)));
+    Error { retry_after, ..Error::new(message).with_status(status) }
 }
 
 /// The server's own words, in the forms of S3, Azure, Google, Hadoop and Spark.

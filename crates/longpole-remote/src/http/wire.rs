@@ -85,7 +85,8 @@ fn failure(server: &str, error: &ureq::Error) -> Error {
             Error::passing(format!("{server} did not answer in time; check the address, or raise --timeout"))
         }
         ureq::Error::Io(error) if error.kind() == io::ErrorKind::ConnectionRefused => {
-            Error::passing(format!("{server} refused the connection; check the port, and that the server is up"))
+            let message = format!("{server} refused the connection; check the port, and that the server is up");
+            Error { is_closed: true, ..Error::passing(message) }
         }
         ureq::Error::Io(error) => Error::passing(format!("the connection to {server} failed: {error}")),
         ureq::Error::HostNotFound => Error::new(format!("no host is known as {server}")),

@@ -45,7 +45,9 @@ pub(super) fn progress(known: &Follower) -> Vec<Value> {
         // The last one may be running.
         for (batch, next) in batches.values().zip(batches.values().skip(1)) {
             let (started, ended) = batch.span;
-            let is_back_to_back = next.span.0 - ended <= BOOKKEEPING_MS.max((ended - started) / 20);
+            // A short gap may as well be the wait for the trigger, unless the input piles up.
+            let is_back_to_back =
+                next.span.0 - ended <= BOOKKEEPING_MS.max((ended - started) / 20) && next.rows > batch.rows;
             let duration_ms = if is_back_to_back { next.span.0 } else { ended } - started;
             reports.extend(jiff::Timestamp::from_millisecond(started).map(|started| {
                 json!({

@@ -48,7 +48,7 @@ pub struct Arguments {
     /// Alert when a stage's projected time passes this
     #[arg(long, value_name = "TIME", value_parser = parse_duration)]
     max_stage_time: Option<u64>,
-    /// Also kill that stage's job, once it is sure to pass the limit, and exit with 1 at the end
+    /// Also kill that stage's job, once half the limit is spent and even quick tasks would pass it; exit with 1
     #[arg(long, requires = "max_stage_time")]
     kill: bool,
     #[arg(long, value_enum, default_value = "text")]

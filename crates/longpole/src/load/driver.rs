@@ -14,13 +14,20 @@ pub struct Driver {
 
 pub struct Silence {
     pub reason: String,
+    pub cause: Cause,
+}
+
+#[derive(PartialEq)]
+pub enum Cause {
     /// It wants a login, so it is still there.
-    pub is_refusal: bool,
+    Refusal,
+    Outage,
+    Gone,
 }
 
 impl From<Unexpected> for Silence {
     fn from(error: Unexpected) -> Self {
-        Self { reason: error.to_string(), is_refusal: false }
+        Self { reason: error.to_string(), cause: Cause::Gone }
     }
 }
 
@@ -30,8 +37,14 @@ impl rest::Ui for Asked<'_> {
     type Error = Silence;
 
     fn api(&self, path: &str) -> Result<Option<String>, Silence> {
-        let is_refusal = |error: &longpole_remote::Error| matches!(error.status(), Some(401 | 403));
-        self.0.api(path).map_err(|error| Silence { reason: error.to_string(), is_refusal: is_refusal(&error) })
+        self.0.api(path).map_err(|error| {
+            let cause = match error.status() {
+                Some(401 | 403) => Cause::Refusal,
+                _ if error.is_outage() => Cause::Outage,
+                _ => Cause::Gone,
+            };
+            Silence { reason: error.to_string(), cause }
+        })
     }
 
     fn page(&self, path: &str) -> Option<String> {

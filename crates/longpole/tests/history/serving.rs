@@ -4,11 +4,11 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::process::Child;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use super::server::{Response, Server};
-use super::support::{Log, Value, column, json};
-use super::{Home, lasting, on_day, recorded};
+use super::support::{Log, START, Value, column, json};
+use super::{DAY_MS, Home, lasting, on_day, recorded};
 
 struct Served {
     child: Child,
@@ -150,6 +150,26 @@ fn a_regression_and_a_failure_are_alerted_on_but_history_is_not() {
     assert!(alerts[0]["text"].as_str().unwrap().contains("3.0x its usual 10.0 s"), "{alerts}");
     assert_eq!(served.json("/api/compare?before=app-0&after=app-5")["verdict"], "slower");
     assert_eq!(served.json("/api/compare?after=app-5")["before"]["runs"].as_array().unwrap().len(), 5);
+}
+
+#[test]
+fn a_failure_that_the_driver_gets_over_is_no_alert() {
+    let (home, hook) = (Home::new(), Server::new(|_| Response::new(200, "")));
+    let failed = lasting(10)
+        .without("ApplicationEnd")
+        .edit("JobEnd", |it| it["Job Result"] = json!({"Result": "JobFailed", "Exception": {"Message": "boom"}}));
+    let tomorrow = (UNIX_EPOCH.elapsed().unwrap().as_millis() as u64 - START) / DAY_MS + 1;
+    home.log("first", &on_day(0, "etl", lasting(10)));
+    home.log("unwritten.inprogress", "");
+    let served = home.serve(&["--webhook", &hook.url]);
+    served.with_runs(1);
+    home.log("fresh.inprogress", &on_day(tomorrow, "recovers", failed.clone()));
+    home.log("silent.inprogress", &on_day(1, "died", failed));
+    assert_eq!(served.with_runs(2)["errors"], json!([]));
+    home.log("fresh.inprogress", &on_day(tomorrow, "recovers", lasting(10)));
+    served.with_runs(3);
+    let alerts = eventually(|| Some(hook.requests()).filter(|requests| !requests.is_empty()));
+    assert_eq!(alerts.iter().map(|request| request.json()["name"].clone()).collect::<Value>(), json!(["died"]));
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn commands() -> Vec<String> {
 fn shown_in(text: &str) -> Vec<Vec<String>> {
     let lines = text.lines().filter_map(|line| line.trim().strip_prefix("longpole "));
     let commands =
-        lines.map(|line| ["   ", " #", " > ", " | "].iter().fold(line, |line, end| line.split(end).next().unwrap()));
+        lines.map(|line| ["  ", " #", " > ", " | "].iter().fold(line, |line, end| line.split(end).next().unwrap()));
     commands
         .map(|command| shlex::split(command.trim_end_matches('\\')).unwrap_or_else(|| panic!("{command}")))
         .collect()

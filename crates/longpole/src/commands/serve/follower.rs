@@ -29,9 +29,14 @@ const RETRY_MS: i64 = 600_000;
 const BYTES_PER_MS_OF_REST: u64 = 10_000;
 /// Runs that ended while `serve` was down are alerted on if they are no older than this.
 const CATCH_UP_MS: i64 = 86_400_000;
+/// A driver may catch a job's failure and go on. One that writes nothing more for so long has died of it.
+const RECOVERY_MS: i64 = 600_000;
 const LOGS_IN_WAITING: usize = 256;
 /// Pages come first.
 const NICENESS: i32 = 10;
+
+/// `None` while it is too early to tell whether the run has failed.
+type Digest = Result<Option<(Entry, Reading)>, String>;
 
 /// The source by a name that does not depend on the working folder.
 pub fn locate(source: &Path) -> Result<PathBuf, Unreadable> {
@@ -116,37 +121,44 @@ impl Follower {
 
     fn is_wanted(&self, edition: &Edition) -> bool {
         let waited = |log: &ReadLog| now_ms() - log.read_ms;
-        edition.version > 0
-            && self.known().get(&edition.name).is_none_or(|log| match log.version == edition.version {
-                true => log.error.is_some() && waited(log) > RETRY_MS,
-                false => waited(log).unsigned_abs() >= edition.bytes / BYTES_PER_MS_OF_REST,
-            })
+        self.known().get(&edition.name).is_none_or(|log| match log.version == edition.version {
+            true => log.error.is_some() && waited(log) > RETRY_MS,
+            false => waited(log).unsigned_abs() >= edition.bytes / BYTES_PER_MS_OF_REST,
+        })
     }
 
-    fn digest(&self, run: &Run, source: &str) -> Result<(Entry, Reading), String> {
+    fn digest(&self, run: &Run, source: &str) -> Digest {
+        if !run.ended && run.failure().is_some() && now_ms() - run.as_of < RECOVERY_MS {
+            return Ok(None);
+        }
         guarded(|| {
             let diagnosis = longpole_analysis::diagnose(run, source, &self.site.options);
             let entry = Entry::new(run, &diagnosis, None, &[]).map_err(|error| error.to_string())?;
-            Ok((entry, Reading::of(run, &diagnosis)))
+            Ok(Some((entry, Reading::of(run, &diagnosis))))
         })
     }
 
-    fn digest_flink(&self, job: &longpole_flink::Job, source: &str) -> Result<(Entry, Reading), String> {
+    fn digest_flink(&self, job: &longpole_flink::Job, source: &str) -> Digest {
         guarded(|| {
             let diagnosis = longpole_flink::diagnose(job, source, &self.site.options.ignore);
             let entry = Entry::of_flink(job, &diagnosis, None, &[]).map_err(|error| error.to_string())?;
-            Ok((entry, Reading::of_flink(&diagnosis)))
+            Ok(Some((entry, Reading::of_flink(&diagnosis))))
         })
     }
 
-    fn take(&self, edition: Edition, runs: Loaded<Result<(Entry, Reading), String>>, news_from: i64) {
+    fn take(&self, edition: Edition, runs: Loaded<Digest>, news_from: i64) {
         let mut error = None;
         let read =
             runs.into_iter().filter_map(|run| run.map_err(|it| it.error).flatten().map_err(|it| error = Some(it)).ok());
-        let (entries, readings): (_, Vec<Reading>) = read.unzip();
+        let read: Vec<_> = read.collect();
+        // With no version, the log is read again though it has not changed.
+        let version = if read.iter().any(Option::is_none) { 0 } else { edition.version };
+        // Spark makes the file before it writes to it.
+        let error = error.filter(|error| *error != longpole_spark::Error::Empty.to_string());
+        let (entries, readings): (_, Vec<Reading>) = read.into_iter().flatten().unzip();
         let news =
             readings.into_iter().map(|reading| (reading.subject.time_ms >= news_from).then_some(reading)).collect();
-        let log = ReadLog { name: edition.name, version: edition.version, read_ms: now_ms(), error };
+        let log = ReadLog { name: edition.name, version, read_ms: now_ms(), error };
         let earlier = self.known().insert(log.name.clone(), log.clone());
         if let Some(error) = log.error.as_ref().filter(|_| earlier.is_none_or(|earlier| earlier.error != log.error)) {
             terminal::complain(&unreadable(&log.name, error));

@@ -20,7 +20,9 @@ pub struct Breaker {
     record: File,
     /// The jobs that were sure to pass the limit at the last poll. One poll alone kills nothing.
     doomed: HashSet<u32>,
-    tried: HashSet<u32>,
+    /// The jobs that were killed or that Spark will not kill, and those whose kill is to be tried again.
+    settled: HashSet<u32>,
+    unanswered: HashSet<u32>,
     has_killed: bool,
 }
 
@@ -36,7 +38,13 @@ impl Breaker {
             OpenOptions::new().create(true).append(true).open(&path)
         };
         let record = open().map_err(|error| unreadable(&path.to_string_lossy(), &error))?;
-        Ok(Self { record, doomed: HashSet::new(), tried: HashSet::new(), has_killed: false })
+        Ok(Self {
+            record,
+            doomed: HashSet::new(),
+            settled: HashSet::new(),
+            unanswered: HashSet::new(),
+            has_killed: false,
+        })
     }
 
     pub fn has_killed(&self) -> bool {
@@ -50,8 +58,14 @@ impl Breaker {
         let doomed = std::mem::replace(&mut self.doomed, sure.iter().map(|&(job, _)| job).collect());
         let mut alerts = Vec::new();
         for (job, concern) in sure.into_iter().filter(|(job, _)| doomed.contains(job)) {
-            let Some(ui) = source.ui().filter(|_| self.tried.insert(job)) else { continue };
-            let (kind, outcome) = match ui.kill_job(job) {
+            let Some(ui) = source.ui().filter(|_| !self.settled.contains(&job)) else { continue };
+            let killed = ui.kill_job(job);
+            match killed.as_ref().is_err_and(longpole_remote::Error::is_outage) {
+                true if !self.unanswered.insert(job) => continue,
+                true => {}
+                false => _ = self.settled.insert(job),
+            }
+            let (kind, outcome) = match killed {
                 Ok(()) => (AlertKind::Killed, format!("Job {job} was killed.")),
                 Err(error) => (AlertKind::Alert, format!("Job {job} could not be killed: {error}.")),
             };

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use longpole_analysis::Options;
 use longpole_analysis::live::{Limits, snapshot};
@@ -14,11 +14,15 @@ use longpole_report::Unreadable;
 use longpole_source::Progress;
 
 use crate::access::Access;
-use crate::load::driver::Driver;
-use crate::load::{Edition, Loader, shown, unreadable};
+use crate::load::driver::{Cause, Driver};
+use crate::load::{Edition, Loader, shown, unreadable, url_of};
+use crate::terminal;
 
 /// So many polls in a row with no answer, and the application is taken to be gone.
 pub const SILENT_POLLS: u32 = 3;
+/// A driver in a long GC pause, or a network that is down, is waited for.
+const LONGEST_OUTAGE: Duration = Duration::from_secs(300);
+const DRIVER_GONE: &str = "its driver has gone. `longpole diagnose` on its event log tells the rest";
 
 pub enum Poll {
     Running(Snapshot),
@@ -31,6 +35,7 @@ pub struct Source<'a> {
     pub name: String,
     kind: Kind<'a>,
     silent_polls: u32,
+    outage_since: Option<Instant>,
 }
 
 enum Kind<'a> {
@@ -56,7 +61,7 @@ impl<'a> Source<'a> {
                 Kind::Log(log)
             }
         };
-        Ok(Self { name: shown(&source.to_string_lossy()), kind, silent_polls: 0 })
+        Ok(Self { name: shown(&source.to_string_lossy()), kind, silent_polls: 0, outage_since: None })
     }
 
     pub fn ui(&self) -> Option<&SparkUi> {
@@ -67,21 +72,37 @@ impl<'a> Source<'a> {
     }
 
     pub fn poll(&mut self, limits: Limits, options: &Options) -> Result<Poll, Unreadable> {
+        // An error comes with whether it may be an outage.
         let polled = match &mut self.kind {
             Kind::Driver(driver) => match driver.poll() {
-                Err(silence) if silence.is_refusal => return Err(unreadable(&self.name, &silence.reason)),
-                polled => polled
-                    .map(Some)
-                    .map_err(|_| "its driver has gone. `longpole diagnose` on its event log tells the rest".to_owned()),
+                Ok(run) => Ok(Some(run)),
+                Err(silence) => Err(match silence.cause {
+                    Cause::Refusal => return Err(unreadable(&self.name, &silence.reason)),
+                    Cause::Outage => (format!("its driver does not answer: {}", silence.reason), true),
+                    Cause::Gone => (DRIVER_GONE.to_owned(), false),
+                }),
             },
-            Kind::Log(log) => log.read().map_err(|error| format!("its log can no longer be read: {}", error.error)),
+            Kind::Log(log) => log
+                .read()
+                .map_err(|error| (format!("its log cannot be read: {}", error.error), url_of(&log.path).is_some())),
         };
+        if let Err((reason, true)) = &polled {
+            let since = self.outage_since.get_or_insert_with(|| {
+                terminal::note(&format!("{}: {reason}. Trying again.", self.name));
+                Instant::now()
+            });
+            return match since.elapsed() < LONGEST_OUTAGE {
+                true => Ok(Poll::Unanswered),
+                false => Err(unreadable(&self.name, reason)),
+            };
+        }
+        self.outage_since = None;
         self.silent_polls = if polled.is_ok() { 0 } else { self.silent_polls + 1 };
         Ok(match polled {
             Ok(None) => Poll::Unanswered,
             Ok(Some(run)) if run.ended => Poll::Ended(Some(Subject::of(&run)), ending(&run)),
             Ok(Some(run)) => Poll::Running(snapshot(&run, limits, options)),
-            Err(reason) if self.silent_polls >= SILENT_POLLS => Poll::Ended(None, reason),
+            Err((reason, _)) if self.silent_polls >= SILENT_POLLS => Poll::Ended(None, reason),
             Err(_) => Poll::Unanswered,
         })
     }
