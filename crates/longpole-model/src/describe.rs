@@ -226,10 +226,9 @@ impl Operator {
             OperatorKind::Window => self.window_keys(),
             _ => Vec::new(),
         };
-        let keys: Vec<_> = keys
-            .into_iter()
-            .map(|key| if key.starts_with("_groupingexpression") { "an expression" } else { key })
-            .collect();
+        let (unnamed, mut keys): (Vec<_>, Vec<_>) =
+            keys.into_iter().partition(|key| key.starts_with("_groupingexpression"));
+        keys.extend(unnamed.first().map(|_| if unnamed.len() == 1 { "an expression" } else { "expressions" }));
         let name = self.name.trim_start_matches("Execute ");
         if keys.is_empty() {
             name.to_owned()

@@ -103,7 +103,7 @@ fn oversized<'a>(cx: &'a Context<'a>) -> Option<Candidate<'a>> {
         let used = percent(share(cx.usage.used_core_ms as f64, held));
         let summary = format!(
             "Tasks used {used} of the cores held. Replay on {enough} of the {executors} executors takes {} longer.",
-            took(slower_ms.max(0.0))
+            if slower_ms >= 1.0 { took(slower_ms) } else { "no".to_owned() }
         );
         let fix = match cx.platform {
             Some(Platform::Databricks) => Fix::config(format!("Use {}.", counted(enough.into(), "worker"))),
