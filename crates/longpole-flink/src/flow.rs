@@ -169,7 +169,7 @@ impl<'a> Flow<'a> {
         // Where a hot key leaves scaling little or nothing to gain, the count is for after it has been spread.
         let Some(least) = fewest(&actual).filter(|&count| count <= 2 * if_even) else { return if_even };
         let waste = |count: u32| spread.even_share(count) * f64::from(count);
-        let exact = (least..=most).find(|&count| waste(count) < 1.000_001).filter(|&count| actual(count) >= LEAST_LOAD);
+        let exact = (least..=most).find(|&count| waste(count) < 1.000_001).filter(|&count| even(count) >= LEAST_LOAD);
         exact.or((least..=most).find(|&count| waste(count) < UNEVEN_GROUPS)).unwrap_or(least)
     }
 

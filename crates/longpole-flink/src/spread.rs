@@ -8,6 +8,8 @@ use crate::load::{Load, SubtaskLoad};
 const HOT_RATIO: f64 = 1.6;
 /// Key groups are uneven from this many times an even share.
 pub(crate) const UNEVEN_GROUPS: f64 = 1.1;
+/// Keys never hash quite evenly, which another parallelism shows only once it runs.
+const CHANCE_EXCESS: f64 = 1.06;
 /// With fewer records for each subtask, chance alone makes one look hot.
 const RECORDS_A_SUBTASK: f64 = 30.0;
 
@@ -113,6 +115,7 @@ impl Spread {
             }
             (_, Some(hot)) => hot + (1.0 - hot) * even,
             (Dealer::Turns, _) => even,
+            (Dealer::Keys { .. }, _) => (even * excess.max(CHANCE_EXCESS)).min(1.0),
             _ => (even * excess.max(1.0)).min(1.0),
         }
     }

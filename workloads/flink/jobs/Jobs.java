@@ -184,7 +184,7 @@ public class Jobs {
                 write(enrich(1, 14, checked));
             }
             case "unknown-demand" -> write(await("lookup", 1, 10, await("clean", 1, 0, parse(generate(300), 0, 8000).rebalance())));
-            case "one-chain" -> write(await("lookup", 1, 10, parse(read(1, 50, 50, 50, 50), 0, 100)));
+            case "one-chain" -> write(await("lookup", 1, 10, parse(read(1, 60, 60, 60, 60), 0, 100)));
             case "side-output" -> {
                 var parsed = named("split", 1, parse(read(1, 300), 0, 0).process(new Operators.Divert(), EVENT));
                 write(await("rejects", 1, 5, parsed.getSideOutput(Operators.Divert.TENTH).rebalance()));

@@ -123,7 +123,7 @@ fn predict_scales_the_load_but_not_past_a_hot_key() {
         (outlook.keeps_up, outlook.operators.last().unwrap().load.unwrap())
     };
     for (name, subtasks, scale, keeps_up, load) in
-        [("bottleneck", 4, 1.0, true, 0.57), ("bottleneck", 4, 2.0, false, 1.14), ("hot-key", 64, 1.0, false, 1.57)]
+        [("bottleneck", 4, 1.0, true, 0.6), ("bottleneck", 4, 2.0, false, 1.2), ("hot-key", 64, 1.0, false, 1.57)]
     {
         assert_eq!(at(name, subtasks, scale).0, Some(keeps_up));
         assert_near(at(name, subtasks, scale).1, load);

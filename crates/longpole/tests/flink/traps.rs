@@ -139,7 +139,7 @@ fn a_job_of_one_chain_is_measured_by_its_source_s_own_counter() {
     for version in FLINKS {
         let diagnosis = diagnosis(version, "one-chain");
         let finding = first(&diagnosis, "flink-bottleneck");
-        assert_near(number(finding, "demand_per_second"), 200.0);
+        assert_near(number(finding, "demand_per_second"), 240.0);
         assert!(words(finding).contains("chain of 4 operators") && advised(&diagnosis) == [4]);
     }
 }
