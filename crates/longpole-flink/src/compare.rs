@@ -157,7 +157,7 @@ fn judge(before: &[Run<'_>], after: &[Run<'_>], threshold: f64) -> (Verdict, Str
         run.flow.as_ref().is_some_and(|flow| flow.load.vertices.iter().any(|it| it.busiest() >= Some(MEASURABLE_LOAD)))
     });
     match (mostly(&|run| run.flow.as_ref().is_some_and(|flow| flow.keeps_up() != Some(true))), cost) {
-        ([false, true], _) if has_more_input && !costs_more && read >= 0.0 => {
+        ([false, true], _) if has_more_input && !costs_more && read_after >= 0.95 * read_before => {
             (Verdict::DataGrowth, format!("It no longer keeps up, because more arrives: {rates}."))
         }
         ([false, true], _) => (Verdict::Slower, format!("It no longer keeps up: {rates}.")),

@@ -186,7 +186,9 @@ fn the_ledger_gives_back_the_same_report_and_holds_no_secret() {
         let direct = folder.diagnose(name);
         assert_eq!(run(&["history", "show", direct["id"].as_str().unwrap()]).application(), direct);
     }
-    assert_eq!(run(&["compare", "--job", "orders"]).exits(0).document()["verdict"], "newly-fails");
+    let [healthy_ms, restarts_ms] = ["healthy", "restarts"].map(|name| folder.diagnose(name)["started_ms"].as_i64());
+    let verdict = if healthy_ms < restarts_ms { "newly-fails" } else { "no-longer-fails" };
+    assert_eq!(run(&["compare", "--job", "orders"]).exits(0).document()["verdict"], verdict);
     let files =
         std::fs::read_dir(folder.path("home")).unwrap().map(|file| std::fs::read(file.unwrap().path()).unwrap());
     assert!(!String::from_utf8_lossy(&files.flatten().collect::<Vec<_>>()).contains(SECRET));

@@ -58,7 +58,10 @@ fn the_bottleneck_is_named_and_sized_from_its_true_rate_and_the_lag() {
         assert_near(number(finding, "true_rate_per_subtask"), 99.0);
         assert_near(number(finding, "demand_per_second"), 220.0);
         assert_eq!((advised(diagnosis), number(finding, "slots_needed")), (vec![1, 1, 4], 4.0));
-        assert_near(number(finding, "catch_up_ms") / 1000.0, number(finding, "lag_records") / (4.0 * 97.0 / 1.06 - 220.0));
+        assert_near(
+            number(finding, "catch_up_ms") / 1000.0,
+            number(finding, "lag_records") / (4.0 * 97.0 / 1.06 - 220.0),
+        );
         for phrase in ["chain of 2 operators", "waits on I/O", "async I/O", "lookup cache", "batches"] {
             assert!(words(finding).contains(phrase), "{phrase}");
         }

@@ -20,7 +20,7 @@ const SPARKS_PARTITIONS: u32 = 200;
   longpole keys s3://lake/events --by country,city --where 'day >= 2026-02-01' --sample 1%
   longpole keys --log EVENT_LOG                       do the keys explain the skew finding?
   longpole keys sales.orders --by customer_id --engine spark -- --master yarn
-  longpole keys sales.orders --by customer_id --emit  the same job, for a notebook")]
+  longpole keys sales.orders --by customer_id --emit   the same job, for a notebook")]
 pub struct Arguments {
     /// A file or folder, local or in object storage; on Spark also a table or a query. With no --by, a saved profile
     #[arg(required_unless_present = "log")]
