@@ -13,7 +13,7 @@ import urllib.error
 import urllib.parse
 from typing import Any
 
-from workloads.engine import REPOSITORY
+from workloads.engine import CACHE, REPOSITORY
 from workloads.flink.cluster import Cluster, cluster
 
 Replies = dict[str, Any]
@@ -86,7 +86,7 @@ def sample(flink: Cluster, job: str) -> Replies:
 def save(flink: Cluster, name: str, text: str) -> None:
     path = REPOSITORY / "fixtures" / "flink" / flink.version / name
     path.parent.mkdir(parents=True, exist_ok=True)
-    text = text.replace(str(flink.folder), "/flink")
+    text = text.replace(str(flink.folder), "/flink").replace(str(CACHE), "/opt")
     subprocess.run(["zstd", "-q", "-f", "-12", "-o", path], input=text.encode(), check=True)
 
 
