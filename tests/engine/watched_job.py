@@ -1,6 +1,7 @@
 """A driver that runs whichever job is named in the pipe `orders`, and says when each has ended."""
 
 import os
+import re
 import time
 
 from py4j.protocol import Py4JJavaError
@@ -73,6 +74,6 @@ with open("orders") as orders:
             globals()[line.strip()]()
             outcome = "done"
         except Py4JJavaError as error:
-            outcome = "killed" if "killed via Web UI" in str(error) else "failed"
+            outcome = "killed" if re.search(r"Job \d+ cancelled", str(error)) else "failed"
         print(outcome, int(time.time() * 1000), flush=True)
 spark.stop()

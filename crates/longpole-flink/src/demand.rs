@@ -9,6 +9,8 @@ use crate::load::{Load, VertexLoad};
 pub(crate) const SATURATED: f64 = 0.9;
 /// Less is a checkpoint or a window's burst.
 pub(crate) const BACKPRESSURED: f64 = 0.1;
+const LARGE_LAG: f64 = 10_000.0;
+const LARGE_LAG_SECONDS: f64 = 60.0;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Demand {
@@ -65,14 +67,23 @@ fn left_by_siblings(sample: &Sample, load: &Load, at: usize) -> Option<f64> {
     Some(if parts.iter().any(|&part| part >= 0.99) { 1.0 } else { 1.0 - parts.iter().sum::<f64>() })
 }
 
+/// A source with time to spare whose lag is large and grows is limited outside its task: by its fetcher or a quota.
+pub(crate) fn is_starved(load: &VertexLoad) -> bool {
+    let (Some(lag), Some(growth), Some(read)) = (load.lag(), load.lag_growth(), load.read()) else { return false };
+    !is_held(load) && lag >= LARGE_LAG.max(LARGE_LAG_SECONDS * read) && growth > 0.1 * read
+}
+
+fn is_held(load: &VertexLoad) -> bool {
+    load.backpressured() >= BACKPRESSURED || load.busiest() >= Some(SATURATED)
+}
+
 fn of_source(load: &VertexLoad) -> Demand {
-    let is_held = load.backpressured() >= BACKPRESSURED || load.busiest() >= Some(SATURATED);
     let read = load.read().unwrap_or(0.0);
     match load.lag_growth() {
-        // The lag of a source with time to spare only follows the rhythm of its fetches.
-        Some(growth) if is_held => {
+        // A small lag at a source with time to spare only follows the rhythm of its fetches.
+        Some(growth) if is_held(load) || is_starved(load) => {
             Demand { per_second: (read + growth).max(0.0), backlog: load.lag().unwrap_or(0.0), is_lower_bound: false }
         }
-        _ => Demand { per_second: read, backlog: 0.0, is_lower_bound: is_held },
+        _ => Demand { per_second: read, backlog: 0.0, is_lower_bound: is_held(load) },
     }
 }

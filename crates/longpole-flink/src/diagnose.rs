@@ -83,7 +83,8 @@ fn recommended(findings: &[Finding]) -> Vec<Recommended> {
     let mut settings: Vec<Recommended> = Vec::new();
     for finding in findings.iter().filter(|finding| finding.severity > Severity::Info) {
         let Some(fix) = finding.fixes.iter().find(|fix| !fix.optional && !fix.settings.is_empty()) else { continue };
-        let mut needs = fix.saved_state.as_ref().map(|state| state.migration.clone());
+        let risk = fix.risk.as_ref().map(|risk| format!(" Risk: {risk}")).unwrap_or_default();
+        let mut needs = fix.saved_state.as_ref().map(|state| format!("{}{risk}", state.migration));
         for change in &fix.settings {
             if let SettingChange::Set { key, value } = change
                 && settings.iter().all(|setting| setting.key != *key)

@@ -73,6 +73,9 @@ impl<'a> Flow<'a> {
     /// The cause of backpressure is the vertex that is busy and does not itself wait for another.
     fn holds_back(&self, at: usize) -> bool {
         let (vertex, own) = (&self.sample.vertices[at], self.of_vertex(at));
+        if demand::is_starved(own) {
+            return true;
+        }
         let Some(busiest) = own.busiest().filter(|_| !self.sleeps_for_input(at)) else { return false };
         if busiest >= SATURATED {
             let keeps_up = self.demands[at].backlog < self.demands[at].per_second && !self.falls_behind(at);

@@ -163,8 +163,10 @@ impl Fix {
         Self { snippet: Some(snippet.into()), ..self }
     }
 
+    /// Adds to any that it has.
     pub fn risk(self, risk: impl Into<String>) -> Self {
-        Self { risk: Some(risk.into()), ..self }
+        let risk = risk.into();
+        Self { risk: Some(self.risk.map(|earlier| format!("{earlier} {risk}")).unwrap_or(risk)), ..self }
     }
 
     pub fn keeps_state(self, migration: impl Into<String>) -> Self {

@@ -34,7 +34,8 @@ impl Retry {
         let is_down =
             |outage: &&Outage| outage.failures >= FAILURES_OF_A_DOWN_SERVER && outage.last.elapsed() < DOWN_TIME;
         if let Some(outage) = outage().as_ref().filter(is_down) {
-            return Err(Error::new(format!("not tried, as the server keeps failing: {}", outage.error)));
+            let message = format!("not tried, as the server keeps failing: {}", outage.error);
+            return Err(Error { message, ..outage.error.clone() });
         }
         let (mut tries, mut pause) = (1, FIRST_PAUSE);
         let mut error = loop {

@@ -18,11 +18,13 @@ const NEW_KEY: &str = "State is stored by key, so a new key cannot read it. Stop
 
 pub(crate) fn fixes(cx: &Context<'_>, at: usize) -> Vec<Fix> {
     let traits = cx.vertex(at).traits;
-    let is_join = traits.join || cx.vertex(at).inputs.len() > 1;
+    // Several inputs may as well be a union.
+    let may_join = cx.vertex(at).inputs.len() > 1 && !traits.window;
     match traits.sql {
-        true if is_join => vec![sql_join()],
+        true if traits.join => vec![sql_join()],
         true => sql_aggregate(cx, at),
-        false if is_join => vec![broadcast_state()],
+        false if traits.join => vec![broadcast_state()],
+        false if may_join => vec![broadcast_state(), pre_aggregate()],
         false => vec![pre_aggregate(), buckets()],
     }
 }

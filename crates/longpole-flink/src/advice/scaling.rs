@@ -46,7 +46,8 @@ pub(crate) fn fixes(cx: &Context<'_>, flow: &Flow<'_>, wanted: &[u32], lead: &st
         )),
         None => fix,
     };
-    let overrides = changed.iter().map(|&at| format!("{}:{}", cx.vertex(at).id, wanted[at])).collect::<Vec<_>>();
+    // The option replaces any earlier value whole, so it names the unchanged vertices too.
+    let overrides = flow.vertices().map(|at| format!("{}:{}", cx.vertex(at).id, wanted[at])).collect::<Vec<_>>();
     let by_overrides = |text: &str| Fix::config(text).set(OVERRIDES, overrides.join(",")).keeps_state(state::RESTART);
     let by_hand = |text: &str| match sample.is_sql() {
         true => sql_default(cx, flow, wanted, text),

@@ -18,6 +18,14 @@ pub(crate) fn reshaping(cx: &Context<'_>, fix: Fix) -> Fix {
     if cx.sample.is_sql() { fix.breaks_state(NEW_PLAN) } else { fix.keeps_state(NEW_OPERATORS) }
 }
 
+/// For a fix that gives state a time to live.
+pub(crate) fn expiring(fix: Fix) -> Fix {
+    fix.risk("A key that returns after that time starts from nothing, which changes results.").breaks_state(
+        "Many versions refuse to restore state that was saved without a time to live. Register it under a new name and \
+         copy each key as it is read, or rewrite the savepoint with the State Processor API. Clearing by timers needs no migration.",
+    )
+}
+
 pub(crate) fn incremental_key(cx: &Context<'_>) -> &'static str {
     name_in("execution.checkpointing.incremental", cx.sample.release())
 }

@@ -9,7 +9,7 @@ use crate::job::{Failure, FailureKind, Sample};
 const MESSAGE_CHARS: usize = 300;
 
 /// The first that any cause matches decides.
-const SIGNS: [(&str, FailureKind); 16] = [
+const SIGNS: [(&str, FailureKind); 17] = [
     ("Insufficient number of network buffers", FailureKind::NetworkBuffers),
     ("Timeout triggered when requesting exclusive buffers", FailureKind::NetworkBuffers),
     ("OutOfMemoryError: Metaspace", FailureKind::Metaspace),
@@ -17,7 +17,8 @@ const SIGNS: [(&str, FailureKind); 16] = [
     ("OutOfMemoryError: Java heap space", FailureKind::Heap),
     ("GC overhead limit exceeded", FailureKind::Heap),
     ("OOMKilled", FailureKind::Container),
-    ("memory limit", FailureKind::Container),
+    ("physical memory limit", FailureKind::Container),
+    ("virtual memory limit", FailureKind::Container),
     ("maximum permitted memory-backed state", FailureKind::StateInJobManager),
     ("Exceeded checkpoint tolerable failure threshold", FailureKind::Checkpoints),
     ("NoResourceAvailableException", FailureKind::NoSlots),

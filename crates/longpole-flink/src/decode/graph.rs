@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use longpole_model::describe::enclosed;
 use longpole_model::redact::Redactor;
 use longpole_model::units::shorten;
 
@@ -16,6 +17,9 @@ pub(super) fn read(api: &dyn Api, root: &str, job: &wire::Job, redactor: &Redact
     let nodes = job.plan.iter().flat_map(|plan| plan.nodes.iter().flatten());
     let nodes: HashMap<_, _> = nodes.map(|node| (&node.id, node)).collect();
     let inputs_of = |id: &wire::Id| nodes.get(id).and_then(|node| node.inputs.as_deref()).unwrap_or_default();
+    // SQL has no event time without a watermark in some table.
+    let mut descriptions = nodes.values().filter_map(|node| node.description.as_deref());
+    let has_rowtime = descriptions.any(|it| it.contains("WatermarkAssigner(") || it.contains("watermark=["));
     let mut places = HashMap::new();
     let mut vertices = Vec::new();
     let mut waiting: Vec<_> = job.vertices.iter().collect();
@@ -36,7 +40,7 @@ pub(super) fn read(api: &dyn Api, root: &str, job: &wire::Job, redactor: &Redact
             max_parallelism: listed.max_parallelism.whole().clamp(parallelism, MAX_PARALLELISM) as u32,
             inputs: inputs_of(&listed.id).iter().map(input).collect(),
             chain: chain(description),
-            traits: traits(description),
+            traits: traits(description, has_rowtime),
             ..Vertex::default()
         });
         places.insert(&listed.id, vertices.len() - 1);
@@ -117,19 +121,25 @@ fn chain(description: &str) -> Vec<u32> {
     [0].into_iter().chain(description.split("<br/>").skip(1).filter_map(depth)).collect()
 }
 
-fn traits(description: &str) -> Traits {
+fn traits(description: &str, has_rowtime: bool) -> Traits {
     let has = |words: &[&str]| words.iter().any(|word| description.contains(word));
     let is_sql_node = |rest: &str| rest.split_once("]:").is_some_and(|(number, _)| number.parse::<u32>().is_ok());
     let length = description.split_once("TimeWindows(").and_then(|(_, rest)| rest.split([',', ')']).next());
+    let sql_length = enclosed(description, "size=[").and_then(crate::options::milliseconds);
     let sql = description.split('[').skip(1).any(is_sql_node);
     Traits {
         sql,
-        event_time: has(&["EventTime", "isRowTime=true", "Interval Join", "IntervalJoin", "order=[ROWTIME]"])
-            || (sql
-                && has(&["time_col=", "WindowAggregate(", "TemporalJoin(", "OverAggregate(", "Match("])
-                && !has(&["proctime", "PROCTIME"])),
+        event_time: match sql {
+            true => {
+                has(&["isRowTime=true", "order=[ROWTIME]", "EventTimeWindows(", "EventTimeTrigger"])
+                    || (has_rowtime
+                        && has(&["time_col=", "WindowAggregate(", "TemporalJoin(", "OverAggregate(", "Match("])
+                        && !has(&["proctime", "PROCTIME"]))
+            }
+            false => has(&["EventTime", "Interval Join", "IntervalJoin"]),
+        },
         window: has(&["Window(", "WindowAggregate(", "WindowJoin("]),
-        window_ms: length.and_then(|length| length.parse().ok()),
+        window_ms: length.and_then(|length| length.parse().ok()).or(sql_length.map(|ms| ms as u64)),
         join: has(&["Join", "CoGroup", "Co-Keyed", "KeyedCoProcess", "Co-Process", "Co-Flat Map", "Co-Map"]),
         lookup: has(&["LookupJoin("]),
         distinct: sql && has(&["DISTINCT"]),

@@ -75,6 +75,11 @@ pub fn sample(api: &dyn Api, job: &str, version: Option<&str>) -> Result<Sample,
     let mut redactor = Redactor::default();
     let entries: Vec<wire::Setting> = optional(api, &format!("{root}/jobmanager/config"))?.unwrap_or_default();
     entries.iter().for_each(|entry| redactor.learn(&entry.key, &entry.value));
+    // The job's own parameters are read only so that an error which quotes one can be redacted.
+    let config: serde_json::Value = optional(api, &format!("{root}/config"))?.unwrap_or_default();
+    for (key, value) in config["execution-config"]["user-config"].as_object().into_iter().flatten() {
+        redactor.learn(key, value.as_str().unwrap_or_default());
+    }
     let mut sample = graph::read(api, &root, &details, &redactor)?;
     sample.version = version.map(str::to_owned);
     sample.settings = entries.iter().filter_map(|entry| options::allowed(&entry.key, &entry.value)).collect();

@@ -6,7 +6,7 @@ use longpole_model::{Finding, Fix, Quantity, SettingChange, Severity, Version};
 
 use super::combinations::contradictions;
 use super::{KNOWN, Known, NEWEST};
-use crate::advice::state::{NEW_KEY_GROUPS, RESTART};
+use crate::advice::state::{NEW_KEY_GROUPS, RESTART, expiring};
 
 /// Families whose members users and plugins name freely.
 const OPEN_FAMILIES: [&str; 9] = [
@@ -78,7 +78,8 @@ fn renamed(setting: &Setting, to: &str) -> Fix {
         "state.backend.type" => {
             fix.keeps_state("If the backend changes, start from a canonical savepoint, not a checkpoint.")
         }
-        _ if to.starts_with("table.optimizer.") || to.starts_with("table.exec.mini-batch.") => {
+        "table.exec.state.ttl" => expiring(fix),
+        _ if ["table.optimizer.", "table.exec.mini-batch.", "table.exec.uid."].iter().any(|it| to.starts_with(it)) => {
             fix.breaks_state(crate::advice::state::NEW_PLAN)
         }
         _ => fix,
@@ -142,7 +143,7 @@ fn number_and_unit(value: &str) -> Option<(u64, String)> {
     Some((digits.parse().ok()?, unit.trim().to_lowercase()))
 }
 
-fn milliseconds(value: &str) -> Option<f64> {
+pub(crate) fn milliseconds(value: &str) -> Option<f64> {
     let (number, unit) = number_and_unit(value.trim())?;
     TIME_UNITS.iter().find(|(names, _)| names.split(' ').any(|name| name == unit)).map(|(_, each)| number as f64 * each)
 }

@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use longpole_model::Version;
 
+pub(crate) use self::lint::milliseconds;
 pub use self::lint::{Setting, lint};
 
 /// From scripts/dump_flink_options.py.

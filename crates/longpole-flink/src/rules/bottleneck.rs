@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::demand::{BACKPRESSURED, SATURATED};
+use crate::demand::{BACKPRESSURED, SATURATED, is_starved};
 use crate::flow::CATCH_UP_SECONDS;
 use crate::spread::Dealer;
 
@@ -10,7 +10,8 @@ pub const RULE: Rule = Rule {
         detects: "An operator that is busy at least 90% of the time while its inputs are backpressured or lag grows. Flink \
             shows that operator's own backpressure as ok. Its true rate is its records over its busy time. The demand is \
             each source's rate plus the growth of its lag, carried down the graph. An operator that is busy while its \
-            TaskManager uses little CPU is waiting on something outside.",
+            TaskManager uses little CPU is waiting on something outside. So is a source with time to spare whose lag is \
+            over a minute's reading and 10,000 records, and grows.",
         remedies: "Raise the parallelism of every operator that the demand would overload, all at once. For one that \
             waits, use async I/O, a lookup cache or batched writes.",
         wrong_when: "The ten seconds that were measured are not typical. A source that sleeps in its reader and reports no lag looks busy. More \
@@ -61,9 +62,16 @@ fn finding(cx: &Context<'_>, flow: &Flow<'_>, at: usize) -> Finding {
         let text = "Find where its time goes, with the flame graph on the operator's page.";
         fixes.push(Fix::config(text).set("rest.flamegraph.enabled", true).optional().keeps_state(state::RESTART));
     }
+    let mut notes = notes(cx, flow, at, waits);
+    if is_starved(own) {
+        notes = vec!["Nothing in the job holds it back, so the limit is in how it fetches.".to_owned()];
+        let text = "Look for a rate limit, a broker's quota, small fetch sizes or watermark alignment. Each subtask fetches \
+            in one thread, so more subtasks help if that thread is the limit and there are partitions for them.";
+        fixes = vec![Fix::code(text).keeps_state(state::RESTART)];
+    }
     let mut evidence = scaling::evidence(cx, flow, at, &cx.advised);
     evidence.push(("waits_on_io", waits.map_or(Quantity::Unknown, Quantity::Flag)));
-    Finding { notes: notes(cx, flow, at, waits), evidence, fixes, ..cx.finding(severity, &[at], summary) }
+    Finding { notes, evidence, fixes, ..cx.finding(severity, &[at], summary) }
 }
 
 fn notes(cx: &Context<'_>, flow: &Flow<'_>, at: usize, waits: Option<bool>) -> Vec<String> {
@@ -108,6 +116,14 @@ fn notes(cx: &Context<'_>, flow: &Flow<'_>, at: usize, waits: Option<bool>) -> V
 
 fn beyond_the_limit(cx: &Context<'_>, flow: &Flow<'_>, at: usize) -> Option<Fix> {
     let (most, work) = (flow.most_subtasks(at), flow.work(at)?);
+    let needed = flow.subtasks_for(at, work);
+    if needed > cx.advised[at] {
+        let text = format!(
+            "It needs {needed} subtasks, but is forwarded to or from an operator that cannot have so many. Put rebalance() \
+             between them, and raise only this one."
+        );
+        return Some(state::reshaping(cx, Fix::code(text).risk("Records no longer keep their order there.")));
+    }
     if work < SATURATED * f64::from(most) {
         return None;
     }

@@ -35,8 +35,14 @@ fn check(cx: &Context<'_>) -> Vec<Found> {
     let serious = restarts::serious(cx.sample);
     let recent = |it: &&Failure| cx.sample.now_ms() - it.at_ms <= 3_600_000;
     let failure = cx.sample.failures.iter().filter(recent).find(|it| is_about_memory(it.kind));
-    let severity = if serious.is_empty() { Severity::Warning } else { restarts::severity(cx.sample, serious) };
-    let failed = failure.map(|failure| of_failure(cx, failure, severity));
+    let is_why_it_restarts = serious.first().is_some_and(|latest| {
+        is_about_memory(latest.kind)
+            || 2 * serious.iter().filter(|it| is_about_memory(it.kind)).count() >= serious.len()
+    });
+    let failed = failure.map(|failure| match is_why_it_restarts {
+        true => of_failure(cx, failure, restarts::severity(cx.sample, serious)).leading(&["flink-restarts"]),
+        false => of_failure(cx, failure, Severity::Warning),
+    });
     Vec::from_iter(failed.or_else(|| of_pauses(cx)).or_else(|| of_buffers(cx)))
 }
 
@@ -44,12 +50,25 @@ fn size_of(cx: &Context<'_>, key: &str) -> Option<u64> {
     parse_any_size(&cx.sample.settings.get(key)?.replace(' ', ""), 1)
 }
 
+/// The settings are the JobManager's, and a TaskManager may have a file of its own. This is its size if that shows.
+fn size_by_own_settings(cx: &Context<'_>) -> Option<u64> {
+    let measured = cx.sample.managers.values().filter_map(|manager| manager.process_bytes).max()?;
+    let by_flink_size = || size_of(cx, "taskmanager.memory.flink.size").map(|size| size.saturating_mul(2));
+    let expected = size_of(cx, PROCESS_SIZE).or_else(by_flink_size)?;
+    (measured > expected.saturating_add(MIB)).then_some(measured)
+}
+
+/// Where the present size is not known, a number could lower it.
+fn raised(cx: &Context<'_>, text: &str, keys: &[&str], size: u64) -> Fix {
+    let fix = match size_by_own_settings(cx) {
+        Some(_) => Fix::config(format!("{text} Double {} in the TaskManagers' own settings.", keys.join(" and "))),
+        None => keys.iter().fold(Fix::config(text), |fix, key| fix.set(key, size_setting(size))),
+    };
+    fix.risk("It comes out of the heap, unless the process size grows too.").keeps_state(NEW_MANAGERS)
+}
+
 fn doubled(cx: &Context<'_>, text: &str, key: &str, default: u64) -> Fix {
-    let size = size_of(cx, key).unwrap_or(default).max(64 * MIB).saturating_mul(2);
-    Fix::config(text)
-        .set(key, size_setting(size))
-        .risk("It comes out of the heap, unless the process size grows too.")
-        .keeps_state(NEW_MANAGERS)
+    raised(cx, text, &[key], size_of(cx, key).unwrap_or(default).max(64 * MIB).saturating_mul(2))
 }
 
 /// Flink refuses to start if several totals are set and disagree, so the one that the cluster sets is raised.
@@ -57,8 +76,9 @@ fn more_heap(cx: &Context<'_>) -> Vec<Fix> {
     let totals = [PROCESS_SIZE, "taskmanager.memory.flink.size", "taskmanager.memory.task.heap.size"];
     let set: Vec<_> = totals.into_iter().filter_map(|key| Some((key, size_of(cx, key)?))).collect();
     let fix = Fix::config("Give each TaskManager more memory.").keeps_state(NEW_MANAGERS);
-    let mut fixes = vec![match set[..] {
-        [(key, size)] => fix.set(key, size_setting(size.saturating_mul(2))),
+    let mut fixes = vec![match (&set[..], size_by_own_settings(cx)) {
+        (&[(key, size)], None) => fix.set(key, size_setting(size.saturating_mul(2))),
+        ([(PROCESS_SIZE, _)], Some(size)) => fix.set(PROCESS_SIZE, size_setting(size.saturating_mul(2))),
         _ => Fix { text: format!("Give each TaskManager more memory, by {PROCESS_SIZE}."), ..fix },
     }];
     if let Some(settings) = cx.sample.checkpointing.as_ref().filter(|it| it.backend == Backend::Heap) {
@@ -83,14 +103,8 @@ fn more_buffers(cx: &Context<'_>) -> Fix {
     let now = ((total as f64 * fraction) as u64)
         .min(size_of(cx, keys[1]).unwrap_or(u64::MAX))
         .max(size_of(cx, keys[0]).unwrap_or(64 * MIB));
-    let size = size_setting(now.saturating_mul(2).div_ceil(MIB).saturating_mul(MIB));
-    Fix::config(
-        "Double the network memory. The need grows with the product of the parallelisms on each side of an exchange.",
-    )
-    .set(keys[0], &size)
-    .set(keys[1], &size)
-    .risk("It comes out of the heap, unless the process size grows too.")
-    .keeps_state(NEW_MANAGERS)
+    let text = "Give the network more memory. The need grows with the product of the parallelisms on each side of an exchange.";
+    raised(cx, text, &keys, now.saturating_mul(2).div_ceil(MIB).saturating_mul(MIB))
 }
 
 fn of_failure(cx: &Context<'_>, failure: &Failure, severity: Severity) -> Found {
@@ -117,7 +131,7 @@ fn of_failure(cx: &Context<'_>, failure: &Failure, severity: Severity) -> Found 
     let summary = format!("A TaskManager ran out of {what}{place}. {}", failure.message);
     let evidence = vec![("memory", Quantity::Word(what.to_owned()))];
     let finding = Finding { evidence, fixes, ..cx.finding(severity, failure.vertex.as_slice(), summary) };
-    Found::new(finding, failure.vertex).leading(&["flink-restarts"])
+    Found::new(finding, failure.vertex)
 }
 
 /// The busiest first.

@@ -88,7 +88,7 @@ fn found(cx: &Context<'_>, settings: &Checkpointing) -> Option<Found> {
         let summary =
             format!("{what}, because of backpressure: barriers queue behind the records for {}.", cx.name(at));
         Found::new(
-            Finding { fixes: against_backpressure(cx, settings), ..cx.finding(severity, &[at], summary) },
+            Finding { fixes: against_backpressure(cx, settings, at), ..cx.finding(severity, &[at], summary) },
             Some(at),
         )
     } else {
@@ -118,10 +118,13 @@ fn phase_evidence(cause: &str, phases: Option<Phases>) -> [(&'static str, Quanti
     ]
 }
 
-fn against_backpressure(cx: &Context<'_>, settings: &Checkpointing) -> Vec<Fix> {
+fn against_backpressure(cx: &Context<'_>, settings: &Checkpointing, at: usize) -> Vec<Fix> {
     const DEBLOAT: &str = "taskmanager.network.memory.buffer-debloat.enabled";
     let has_partitioner = cx.sample.vertices.iter().any(|vertex| vertex.reads_by(Exchange::Custom));
-    let may_overtake = !settings.unaligned && settings.exactly_once && settings.concurrent <= 1 && !has_partitioner;
+    // Flink keeps barriers aligned on forward, rescale and broadcast edges.
+    let is_shuffled = [Exchange::Hash, Exchange::Rebalance].into_iter().any(|it| cx.vertex(at).reads_by(it));
+    let may_overtake =
+        is_shuffled && !settings.unaligned && settings.exactly_once && settings.concurrent <= 1 && !has_partitioner;
     let unaligned = Fix::config("Turn on unaligned checkpoints, whose barriers overtake the queued records.")
         .set("execution.checkpointing.unaligned.enabled", true)
         .risk("The queued records are stored too, so checkpoints are larger. The backpressure itself stays.")

@@ -1,5 +1,6 @@
 use super::prelude::*;
 use crate::demand::SATURATED;
+use crate::demand::is_starved;
 use crate::spread::Dealer;
 
 pub const RULE: Rule = Rule {
@@ -45,6 +46,9 @@ fn found(cx: &Context<'_>, flow: &Flow<'_>, at: usize) -> Option<Found> {
     let never_read = |it: &&crate::job::Subtask| it.running && it.counters.is_some_and(|it| it.read == Some(0.0));
     let unread = cx.vertex(source).subtasks.iter().filter(never_read).count() as u32;
     let idle = partitions.map_or(unread % subtasks, |partitions| subtasks.saturating_sub(partitions));
+    if is_starved(own) {
+        return None;
+    }
     let is_uneven = spread.hot_share().is_some() || idle > 0;
     let is_culprit = flow.culprits.contains(&at);
     let is_capped = is_culprit && partitions.is_some_and(|partitions| partitions <= subtasks);

@@ -73,7 +73,6 @@ fn found(cx: &Context<'_>, settings: &Checkpointing) -> Option<Found> {
         duration(soonest_ms as u64),
         duration(latest_ms as u64),
     );
-    let forgets = "A key that returns after that time starts from nothing, which changes results.";
     let time_to_live = match cx.vertex(at).traits.sql {
         true => {
             Fix::config("If old keys are not needed, give state a time to live.").set("table.exec.state.ttl", "24 h")
@@ -81,10 +80,7 @@ fn found(cx: &Context<'_>, settings: &Checkpointing) -> Option<Found> {
         false => Fix::code("If old keys are not needed, clear them with a timer, or give state a time to live.")
             .snippet("descriptor.enableTimeToLive(StateTtlConfig.newBuilder(Duration.ofHours(24)).build());"),
     };
-    let time_to_live = time_to_live.optional().risk(forgets).breaks_state(
-        "Many versions refuse to restore state that was saved without a time to live. Register it under a new name and \
-         copy each key as it is read, or rewrite the savepoint with the State Processor API. Clearing by timers needs no migration.",
-    );
+    let time_to_live = state::expiring(time_to_live.optional());
     let is_keyed = cx.vertex(at).reads_by(crate::job::Exchange::Hash);
     let evidence = vec![
         ("state_bytes", Quantity::Bytes(last.state_bytes)),

@@ -5,6 +5,7 @@ mod commands;
 mod following;
 mod live;
 mod rules;
+mod safety;
 #[allow(dead_code)]
 #[path = "../remote/server.rs"]
 mod server;
