@@ -18,6 +18,8 @@ TABLES = (
     orders(2_400_000, mostly("1017", 85, key(CUSTOMER_COUNT * 4, 3))),
     Table("accounts", CUSTOMER_COUNT * 4, ("id AS customer_id", f"{text(40, 1)} AS address")),
     Table("days", 90, ("date_add(DATE'2026-01-01', int(id)) AS order_date", f"{number(13, 2)} AS campaign"), files=1),
+    Table("depots", 40, ("id AS depot_id", f"{number(4, 3)} AS region"), files=1),
+    Table("bands", 50, ("id AS band_id", "id DIV 10 AS band"), files=1),
 )
 FAULTS = {
     "spark.sql.autoBroadcastJoinThreshold": "-1",
