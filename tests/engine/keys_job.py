@@ -116,7 +116,7 @@ sales = spark.range(0, 40000, 1, 2).selectExpr(
 sales.write.partitionBy("day").parquet(str(data / "orders"))
 orders = spark.read.parquet(str(data / "orders"))
 customers = spark.range(0, 9000, 1, 2).selectExpr("id AS customer_id", "id % 4 AS region")
-pause = "java_method('java.lang.Thread', 'sleep', IF(order_id % 100 = 0, 12L + region, 0L))"
+pause = "java_method('java.lang.Thread', 'sleep', IF(order_id % 100 = 0, 40L + region, 0L))"
 orders.where("day > 0 AND order_id != 2").join(customers, "customer_id").selectExpr(f"{pause} AS nap").collect()
 
 

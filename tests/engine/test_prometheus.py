@@ -143,6 +143,6 @@ class Prometheus(unittest.TestCase):
             log = shifted(log, int(time.time() * 1000) - times_of(log)[1])
             finding, warnings = self.first_finding(re.sub(r'"Host":"[^"]+"', '"Host":"127.0.0.1"', log))
             self.assertEqual(warnings, [])
-            self.assertIn("host_state", finding["evidence"])
+            self.assertRegex(" ".join(finding["notes"]), r"127.0.0.1 was .* then")
             for name in ("node_disk_io_time_seconds_total", "node_network_transmit_bytes_total"):
                 self.assertTrue(self.query(name), name)
