@@ -109,14 +109,14 @@ emitted = [
     in_notebook(data / "csv", "--by", "long", "--cast", "long=bigint", "--where", "double < 9", "--partitions", 7),
 ]
 
-# A skewed job for the log: one task sleeps through the hot key's rows.
+# A skewed job for the log: every task sleeps in proportion to its rows.
 sales = spark.range(0, 40000, 1, 2).selectExpr(
     "id AS order_id", "int(IF(id % 2 = 0, 8, IF(id % 5 = 0, NULL, id))) AS customer_id", "int(id % 3) AS day"
 )
 sales.write.partitionBy("day").parquet(str(data / "orders"))
 orders = spark.read.parquet(str(data / "orders"))
 customers = spark.range(0, 9000, 1, 2).selectExpr("id AS customer_id", "id % 4 AS region")
-pause = "java_method('java.lang.Thread', 'sleep', IF(order_id % 100 = 0, 40L + region, 0L))"
+pause = "java_method('java.lang.Thread', 'sleep', IF(order_id % 100 < 2, 20L + region, 0L))"
 orders.where("day > 0 AND order_id != 2").join(customers, "customer_id").selectExpr(f"{pause} AS nap").collect()
 
 

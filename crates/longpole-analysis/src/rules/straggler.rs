@@ -93,11 +93,14 @@ fn describe(cx: &Context<'_>, view: &StageView<'_>, slow: &[Slow<'_>]) -> Findin
         }
         _ if running => "The log has no size for a running task, so skew is not ruled out.".to_owned(),
         0 => "The log has no sizes for this stage's input, so uneven data is not ruled out.".to_owned(),
-        read => format!(
-            "It read {} rows against a typical {}, so this is not skew.",
-            rows(read),
-            rows(view.median(|task| task.rows_read() as f64) as u64)
-        ),
+        read => {
+            let typical = view.median(|task| task.rows_read() as f64);
+            let verdict = match read as f64 >= cx.thresholds.skew_ratio * typical {
+                true => "too few to explain that, unless a hot key's rows each cost more",
+                false => "so this is not skew",
+            };
+            format!("It read {} rows against a typical {}, {verdict}.", rows(read), rows(typical as u64))
+        }
     };
     let verb = if running { "has run for" } else { "took" };
     let who = match slow.len() {
