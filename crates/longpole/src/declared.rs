@@ -1,6 +1,5 @@
 //! Settings as files and commands declare them.
 
-use std::io::Read;
 use std::path::Path;
 
 use longpole_report::Unreadable;
@@ -17,15 +16,9 @@ pub fn of_file(path: &Path) -> Result<Result<Vec<Declared>, ReadError>, Unreadab
 
 pub fn text_of(path: &Path) -> Result<String, Unreadable> {
     let failed = |error: &dyn std::fmt::Display| unreadable(&path.to_string_lossy(), error);
-    let input: Box<dyn Read> = match path == Path::new("-") {
-        true => Box::new(std::io::stdin()),
-        false => Box::new(std::fs::File::open(path).map_err(|error| failed(&error))?),
-    };
-    let mut bytes = Vec::new();
-    input.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|error| failed(&error))?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(failed(&format!("it is over the limit of {} MiB for a settings file", MAX_FILE_BYTES >> 20)));
-    }
+    let bytes = crate::small_file::read(path, MAX_FILE_BYTES).map_err(|error| failed(&error))?;
+    let bytes = bytes
+        .ok_or_else(|| failed(&format!("it is over the limit of {} MiB for a settings file", MAX_FILE_BYTES >> 20)))?;
     // Spark reads these files as UTF-8 too, and trips over a byte order mark, so that is left in.
     String::from_utf8(bytes).map_err(|_| failed(&"it is not UTF-8, which is what Spark reads; save it as UTF-8"))
 }

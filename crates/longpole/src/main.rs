@@ -7,6 +7,7 @@ mod declared;
 mod job;
 mod load;
 mod side_files;
+mod small_file;
 mod terminal;
 mod user_spark;
 

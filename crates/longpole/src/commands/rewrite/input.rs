@@ -1,6 +1,5 @@
 //! The files that `rewrite` reads.
 
-use std::io::Read;
 use std::path::Path;
 
 use longpole_model::keys::KeyProfile;
@@ -25,15 +24,8 @@ pub fn name(path: &Path) -> String {
 
 pub fn text(path: &Path) -> Result<String, Unreadable> {
     let failed = |error: &dyn std::fmt::Display| unreadable(&name(path), error);
-    let input: Box<dyn Read> = match path == Path::new("-") {
-        true => Box::new(std::io::stdin()),
-        false => Box::new(std::fs::File::open(path).map_err(|error| failed(&error))?),
-    };
-    let mut bytes = Vec::new();
-    input.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|error| failed(&error))?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(failed(&format!("it is over the limit of {} MiB", MAX_FILE_BYTES >> 20)));
-    }
+    let bytes = crate::small_file::read(path, MAX_FILE_BYTES).map_err(|error| failed(&error))?;
+    let bytes = bytes.ok_or_else(|| failed(&format!("it is over the limit of {} MiB", MAX_FILE_BYTES >> 20)))?;
     let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
     text.ok_or_else(|| failed(&"it is not UTF-8 text, which is what Spark reads; save it as UTF-8"))
 }
